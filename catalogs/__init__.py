@@ -1,0 +1,1 @@
+"""Recipes that ship with emdata, as TOML files."""

@@ -1,0 +1,1 @@
+"""Make and curate radar data sets of ships."""

@@ -1,0 +1,1 @@
+"""PyTorch ship recognizers. They know tensors, and nothing of emdata."""

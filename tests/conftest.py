@@ -1,0 +1,23 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def reference_data():
+    """The folder of third-party samples, reference curves and data sets."""
+    folder = os.environ.get("EMDATA_REFERENCE_DATA")
+    if not folder:
+        pytest.skip("EMDATA_REFERENCE_DATA is not set: third-party files are not distributed")
+    return Path(folder).resolve()
+
+
+@pytest.fixture(autouse=True)
+def _own_store(tmp_path, monkeypatch):
+    """No test touches a real store."""
+    monkeypatch.setenv("EMDATA_STORE", str(tmp_path / "store"))
