@@ -1,1 +1,43 @@
 """Make and curate radar data sets of ships."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from emdata.arrays import from_arrays as from_arrays
+    from emdata.curation.splits import split as split
+    from emdata.errors import DamagedDataError as DamagedDataError
+    from emdata.errors import EmdataError as EmdataError
+    from emdata.signal.augmentation import augment as augment
+    from emdata.signal.derivation import derive as derive
+    from emdata.signal.derivation import rcs as rcs
+    from emdata.store import Store as Store
+    from emdata.store import Version as Version
+    from emdata.store import open as open
+
+__version__ = "0.1.0"
+
+# Names load on first use, so that `emdata --help` does not wait for xarray, Numba or PyTorch.
+_HOMES = {
+    "DamagedDataError": "errors",
+    "EmdataError": "errors",
+    "Store": "store",
+    "Version": "store",
+    "augment": "signal.augmentation",
+    "derive": "signal.derivation",
+    "from_arrays": "arrays",
+    "open": "store",
+    "rcs": "signal.derivation",
+    "split": "curation.splits",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'emdata' has no attribute {name!r}")
+    return getattr(import_module(f"emdata.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

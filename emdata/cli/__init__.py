@@ -1,0 +1,55 @@
+"""The `emdata` command: thin commands over the Python API.
+
+A command imports what is heavy inside its body, so that `--help` stays quick.
+"""
+
+import json
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+import emdata
+from emdata.cli import signal, split, versions
+from emdata.cli.common import note
+from emdata.errors import EmdataError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+_PANELS = {
+    "Make data": [signal.derive, signal.augment, split.split],
+    "Recognize": [],
+    "Versions": [versions.list_, versions.show, versions.log],
+}
+for _panel, _commands in _PANELS.items():
+    for _command in _commands:
+        app.command(_command.__name__.rstrip("_"), rich_help_panel=_panel)(_command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"emdata {emdata.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Make and curate radar data sets of ships, and train recognizers on them."""
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run a command. A user's mistake exits with 2 and a message, not a traceback."""
+    arguments = sys.argv[1:] if arguments is None else arguments
+    try:
+        # CST's file names contain [pw], which Windows' wildcard expansion would misread.
+        app(arguments, prog_name="emdata", windows_expand_args=False)
+    except (EmdataError, OSError) as error:
+        note(f"Error: {error}")
+        if "--json" in arguments:
+            print(json.dumps({"error": str(error)}))
+        sys.exit(2)

@@ -1,0 +1,54 @@
+"""What commands share: options, taking a version, and reporting one."""
+
+import json
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from emdata.cli.text import contents_rows, headline, table
+from emdata.store import Store, Version
+
+Ref = Annotated[
+    str | None,
+    typer.Argument(
+        metavar="[REF]", help="A version's name or id prefix. Default: the current version."
+    ),
+]
+StorePath = Annotated[
+    Path | None,
+    typer.Option("--store", help="The store's folder. Default: $EMDATA_STORE or ./emdata-store."),
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+Name = Annotated[str | None, typer.Option(help="A name for the new version.")]
+Workers = Annotated[int | None, typer.Option(min=1, max=4096, help="Cores to use. Default: all.")]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Compute on this Dask cluster.")
+]
+
+
+def note(text: str) -> None:
+    """Tell the user something, on standard error."""
+    print(text, file=sys.stderr)
+
+
+def report(as_json: bool, result: Mapping[str, Any], text: str) -> None:
+    """Print a command's result, on standard output."""
+    print(json.dumps(result, allow_nan=False) if as_json else text)
+
+
+def take(store: Store, ref: str | None) -> Version:
+    """The version that `ref` names or, saying which it is, the current one."""
+    version = store.resolve(ref)
+    if ref is None:
+        note(f"Using {version.name} ({version.short_id}): {headline(version.contents)}.")
+    return version
+
+
+def report_written(as_json: bool, version: Version, **more: Any) -> None:
+    """Report the version that a command wrote or reused. `more` is added to the JSON."""
+    verb = "Reused" if version.reused else "Wrote"
+    text = f"{verb} {version.name} ({version.short_id})\n{table(contents_rows(version.contents))}"
+    report(as_json, {**version.summary(), "reused": version.reused, **more}, text)
