@@ -36,7 +36,7 @@ class Step:
     """One step of a recipe. `parameters` are resolved values, fit for JSON, and hold no path.
 
     Raise `revision` whenever the same parameters would give other data. `assumptions` and the
-    sources' paths are recorded, but stay out of the id.
+    sources' paths are recorded, but stay out of the id. `title` goes into default names.
     """
 
     name: str
@@ -45,6 +45,7 @@ class Step:
     parents: tuple["Step", ...] = ()
     sources: tuple[Source, ...] = ()
     assumptions: tuple[str, ...] = ()
+    title: str = ""
     external_data: xr.Dataset | None = None
     recorded_id: str | None = None
 
@@ -124,11 +125,7 @@ def stamp(cube: xr.Dataset, step: Step, *, data_from: xr.Dataset | None = None) 
     """
     edited = set() if data_from is None else edited_variables(data_from)
     cube = in_blocks(cube)
-    in_step = {
-        name: _token(cube.variables[name])
-        for name in VARIABLES
-        if name in cube and name not in edited
-    }
+    in_step = {name: token for name, token in _data_tokens(cube).items() if name not in edited}
     cube.encoding = {_STAMP: _Stamp(step, _fingerprint(cube), in_step)}
     return cube
 
@@ -146,7 +143,16 @@ def edited_variables(cube: xr.Dataset) -> set[str]:
     """The data variables that are not known to be as a step left them."""
     mark = cube.encoding.get(_STAMP)
     known = {} if mark is None else mark.in_step
-    return {n for n in VARIABLES if n in cube and known.get(n) != _token(cube.variables[n])}
+    tokens = _data_tokens(conform(cube))
+    return {name for name, token in tokens.items() if known.get(name) != token}
+
+
+def _data_tokens(cube: xr.Dataset) -> dict[str, str]:
+    return {
+        name: _token(cube.variables[name]) + _token(cube.variables[axis])
+        for name, (axis, _) in VARIABLES.items()
+        if name in cube
+    }
 
 
 def _json(value: Any) -> str:

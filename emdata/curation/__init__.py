@@ -1,0 +1,1 @@
+"""Splitting data sets, and judging them."""

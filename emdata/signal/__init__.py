@@ -1,0 +1,1 @@
+"""Range profiles, clutter, noise and features: kernels on plain arrays, mapped over Dask."""

@@ -1,0 +1,5 @@
+"""The store: a folder of immutable versions, each a Zarr cube and its manifest."""
+
+from emdata.store.versions import Store, Version, open
+
+__all__ = ["Store", "Version", "open"]

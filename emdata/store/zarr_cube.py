@@ -1,0 +1,139 @@
+"""A whole cube as a plain Zarr v3 folder, with the hash of every file in it."""
+
+import hashlib
+import shutil
+import warnings
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import dask
+import numpy as np
+import xarray as xr
+import zarr
+from zarr.codecs import Crc32cCodec
+
+from emdata.cube import PARTS, VARIABLES, block_chunks
+from emdata.errors import EmdataError
+from emdata.execution import compute
+from emdata.store.files import damaged, read_json, share
+from emdata.store.shards import Layout, ShardReader, ShardWriter, reader_of, shard_key
+
+Files = dict[str, dict[str, Any]]  # path within the cube's folder → its sha256 and size
+
+
+def write_cube(cube: xr.Dataset, folder: Path, known: Mapping[str, Path]) -> Files:
+    """Compute a cube that is `in_blocks` into `folder`. `known` are shards to share, by hash."""
+    layouts = {
+        name: Layout.of_blocks(cube[name].shape, block_chunks(cube, name), cube[name].dtype)
+        for name in VARIABLES
+        if name in cube
+    }
+    _describe_arrays(cube, layouts, folder)
+    files: Files = {}
+    tasks, needed = {}, 0
+    for name, layout in layouts.items():
+        data = cube[name].data
+        if (stored := reader_of(data)) and stored.layout == layout:
+            for key, entry in stored.shards.items():
+                share(stored.checked_path(key), folder / name / key)
+                files[f"{name}/{key}"] = entry
+        else:
+            tasks[name] = _write_tasks(data, ShardWriter(folder / name, layout, known))
+            needed += data.nbytes
+    if needed > (free := shutil.disk_usage(folder.parent).free):
+        raise EmdataError(
+            f"This version needs {needed / 1e9:,.1f} GB, and the store's disk has "
+            f"{free / 1e9:,.1f} GB free. Make room, or give --store on another disk."
+        )
+    entries, rest = compute(tasks, cube.drop_vars(layouts), description="Writing")
+    for name, written in entries.items():
+        for index in layouts[name].indices():
+            files[f"{name}/{shard_key(index)}"] = written[index]
+    _write_rest(rest, folder)
+    for path in folder.rglob("*"):
+        key = path.relative_to(folder).as_posix()
+        if key not in files and path.is_file():
+            files[key] = file_entry(path)
+    return dict(sorted(files.items()))
+
+
+def _write_tasks(data: Any, writer: ShardWriter) -> Any:
+    """A lazy array of manifest entries, one for each block that it writes."""
+
+    def write(block: np.ndarray, block_id: tuple[int, ...]) -> np.ndarray:
+        return np.full((1,) * block.ndim, writer(block, block_id), object)
+
+    name = "write-" + dask.base.tokenize(str(writer.folder))
+    meta = np.empty((0,) * data.ndim, object)
+    return data.map_blocks(write, chunks=(1,) * data.ndim, name=name, meta=meta)
+
+
+def _describe_arrays(cube: xr.Dataset, layouts: Mapping[str, Layout], folder: Path) -> None:
+    group = zarr.create_group(folder, zarr_format=3)
+    for name, layout in layouts.items():
+        group.create_array(
+            name,
+            shape=layout.shape,
+            dtype=layout.dtype,
+            shards=layout.shard,
+            chunks=layout.chunk,
+            compressors=[Crc32cCodec()],
+            fill_value=layout.fill,
+            dimension_names=[str(dim) for dim in cube[name].dims],
+            attributes={key: np.asarray(value).tolist() for key, value in cube[name].attrs.items()},
+        )
+
+
+def _write_rest(rest: xr.Dataset, folder: Path) -> None:
+    """Write all that is not in shards: coordinates, attributes, and users' own variables."""
+    encoding: dict[Any, dict[str, Any]] = {
+        name: {"compressors": [Crc32cCodec()], "chunks": var.shape}
+        for name, var in rest.variables.items()
+    }
+    if "split" in encoding:
+        encoding["split"]["fill_value"] = PARTS["unused"]
+    with warnings.catch_warnings():
+        # Consolidated metadata is an extension of Zarr v3, and `open_zarr` warns without it.
+        warnings.filterwarnings("ignore", "Consolidated metadata")
+        rest.drop_encoding().to_zarr(
+            folder,
+            mode="a",
+            zarr_format=3,
+            consolidated=True,
+            encoding=encoding,
+            write_empty_chunks=True,
+        )
+
+
+def file_entry(path: Path) -> dict[str, Any]:
+    """A file's entry in a manifest."""
+    with path.open("rb") as file:
+        return {"sha256": hashlib.file_digest(file, "sha256").hexdigest(), "size": file.tell()}
+
+
+def read_cube(folder: Path, files: Files) -> xr.Dataset:
+    """Open what `write_cube` wrote. Coordinates are checked now, and shards as they are read."""
+    shards: dict[str, Files] = {}
+    for key, entry in files.items():
+        name, _, within = key.partition("/")
+        if name in VARIABLES and within != "zarr.json":
+            shards.setdefault(name, {})[within] = entry
+        elif not (folder / key).is_file():
+            raise damaged(folder / key, "is missing")
+        elif file_entry(folder / key) != entry:
+            raise damaged(folder / key, "fails its checksum")
+    store = xr.backends.ZarrStore.open_group(str(folder), mode="r", consolidated=True)
+    cube = xr.backends.StoreBackendEntrypoint().open_dataset(store, drop_variables=list(shards))
+    cube = cube.load().drop_encoding()
+    for name in shards:
+        array = read_json(folder / name / "zarr.json")
+        layout = Layout(
+            tuple(array["shape"]),
+            tuple(array["chunk_grid"]["configuration"]["chunk_shape"]),
+            array["codecs"][0]["configuration"]["chunk_shape"][-2],
+            np.dtype(array["data_type"]),
+        )
+        data = ShardReader(folder / name, layout, shards[name]).lazy()
+        cube[name] = xr.Variable(array["dimension_names"], data, array["attributes"])
+    return cube

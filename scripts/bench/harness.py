@@ -1,0 +1,62 @@
+"""What the benchmarks share: timing whole processes, and printing ratios to a baseline."""
+
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import psutil
+
+EMDATA = (sys.executable, "-m", "emdata")
+
+
+@dataclass(frozen=True)
+class Measurement:
+    seconds: float
+    peak_mb: float
+    output: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.2f} s, {self.peak_mb:.0f} MB"
+
+
+def measure(command: Sequence[object]) -> Measurement:
+    """Run a command. Memory is the peak resident size of it and its children, sampled."""
+    if hasattr(os, "sync"):
+        os.sync()  # an earlier run's unwritten data must not slow this one
+    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
+        start, peak = time.perf_counter(), 0
+        process = psutil.Popen([str(word) for word in command], stdout=output, stderr=errors)
+        family, rounds = [process], 0
+        while process.poll() is None:
+            try:
+                if rounds % 25 == 24:
+                    family = [process, *process.children(recursive=True)]
+                peak = max(peak, sum(member.memory_info().rss for member in family))
+            except psutil.Error:
+                family = [process]
+            rounds += 1
+            time.sleep(0.01)
+        seconds = time.perf_counter() - start
+        output.seek(0)
+        errors.seek(0)
+        if process.returncode:
+            print(errors.read(), file=sys.stderr)
+            raise subprocess.CalledProcessError(process.returncode, process.args)
+        return Measurement(seconds, peak / 1e6, output.read())
+
+
+def typical(run: Callable[[], Measurement], repeats: int = 3) -> Measurement:
+    """The median time and the greatest memory of a few runs."""
+    runs = [run() for _ in range(repeats)]
+    seconds = statistics.median(one.seconds for one in runs)
+    return Measurement(seconds, max(one.peak_mb for one in runs), runs[-1].output)
+
+
+def compare(work: str, ours: Measurement, baseline: Measurement) -> None:
+    """Print one line: both measurements, and how many times faster emdata is."""
+    print(f"{work}: emdata {ours}; baseline {baseline}; {baseline.seconds / ours.seconds:.2f}x")
