@@ -1,0 +1,1 @@
+"""The SBR-PO solver: polygon beam tracing, physical optics and edge diffraction."""

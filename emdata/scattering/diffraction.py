@@ -1,0 +1,111 @@
+"""First-order edge diffraction by the physical theory of diffraction (PTD).
+
+A wedge's exact surface current less the physical-optics one is the fringe current. Integrated
+across each face, along the diffracted ray that grazes it, it becomes a line current on the edge
+that is finite in every direction: Ufimtsev's elementary edge waves, or Michaeli's equivalent
+currents of 1986. The form here is bistatic, as the paths by way of the sea need.
+"""
+
+import math
+
+from emdata.scattering.compiling import Record, entry, inline, inner
+from emdata.scattering.echoes import Matrix, add_line, has_room
+from emdata.scattering.scene import Geometry
+from emdata.scattering.vectors import Vector, cross, dot, load, moved, scaled
+from emdata.scattering.workspace import Workspace
+
+_NUDGE = 1e-4
+"""Radians kept between an angle and a point where the coefficients are 0/0 or ∞ − ∞."""
+
+
+@entry
+def diffract(
+    geometry: Geometry,
+    work: Workspace,
+    route: int,
+    lit: tuple[int, int],
+    seen: tuple[int, int],
+) -> None:
+    """Add the echoes of the edges, where a route's ranges of lit and of seen spans overlap."""
+    state, spans = work.state[0], work.spans
+    sender, receiver = work.beams[route // 2], work.beams[route % 2]
+    both = moved(load(sender.direction), load(receiver.direction), 1.0)
+    monostatic = route // 2 == route % 2
+    current, partner, matrix = -1, seen[0], (0.0, 0.0, 0.0, 0.0)
+    for i in range(lit[0], lit[1]):
+        span = spans[i]
+        wedge = geometry.wedges[span.wedge]
+        base, run = dot(both, load(wedge.start)), dot(both, load(wedge.tangent)) * wedge.length
+        while partner < seen[1] and spans[partner].wedge < span.wedge:
+            partner += 1
+        for j in range(i if monostatic else partner, i + 1 if monostatic else seen[1]):
+            if spans[j].wedge != span.wedge:
+                break
+            low, high = max(span.low, spans[j].low), min(span.high, spans[j].high)
+            if low >= high or not has_room(state, work.echoes):
+                continue
+            if current != span.wedge:
+                current, matrix = span.wedge, _coefficients(wedge, sender, receiver)
+            weight = span.weight * (1.0 if monostatic else spans[j].weight)
+            paths, size = (base + low * run, base + high * run), (high - low) * wedge.length
+            add_line(state, work.echoes, paths, weight * size, matrix, route)
+
+
+@inline
+def _coefficients(wedge: Record, sender: Record, receiver: Record) -> Matrix:
+    """√π times s for a metre of edge that is all in phase."""
+    tangent, face, incident = load(wedge.tangent), load(wedge.face), load(sender.direction)
+    scattered = scaled(load(receiver.direction), -1.0)
+    # The angle from the first face to the sender, cut in the middle of the metal.
+    angle = math.atan2(-dot(incident, cross(tangent, face)), -dot(incident, face))
+    if angle < wedge.opening / 2 - math.pi:
+        angle += math.tau
+    angle = min(max(angle, _NUDGE), wedge.opening - _NUDGE)
+    n = wedge.opening / math.pi
+    soft, hard = _fringe_current(tangent, face, incident, scattered, angle, n)
+    # The other face's frame is right-handed with the tangent reversed, which also turns the
+    # signs of E and H along it.
+    other_soft, other_hard = _fringe_current(
+        scaled(tangent, -1.0), load(wedge.other_face), incident, scattered, wedge.opening - angle, n
+    )
+    soft, hard = moved(soft, other_soft, -1.0), moved(hard, other_hard, -1.0)
+    # A wave sent as H has its magnetic field along v, and one sent as V along −h.
+    h_along, v_along = dot(load(sender.h), tangent), dot(load(sender.v), tangent)
+    from_h = moved(scaled(soft, h_along), hard, v_along)
+    from_v = moved(scaled(soft, v_along), hard, -h_along)
+    h, v = load(receiver.h), load(receiver.v)
+    return dot(h, from_h), dot(h, from_v), dot(v, from_h), dot(v, from_v)
+
+
+@inner
+def _fringe_current(
+    tangent: Vector, face: Vector, incident: Vector, scattered: Vector, angle: float, n: float
+) -> tuple[Vector, Vector]:
+    """One face's line current over 2j/k, for unit E and for unit ηH along the tangent.
+
+    The wave arrives `angle` above the face, and the air round the wedge fills n·π.
+    """
+    cos_beta = dot(incident, tangent)
+    sin_beta_2 = 1.0 - cos_beta * cos_beta
+    sin_beta = math.sqrt(sin_beta_2)
+    grazing_ray = moved(scaled(face, sin_beta), tangent, cos_beta)
+    mu = (dot(scattered, grazing_ray) - cos_beta * cos_beta) / sin_beta_2
+    # With cos σ = −μ. Far from the diffraction cone σ is imaginary, and all else stays real.
+    if mu >= -1.0:
+        sigma = min(max(math.acos(-min(mu, 1.0)), _NUDGE), math.pi - _NUDGE)
+        if abs(sigma - angle) < _NUDGE:
+            sigma = angle + (_NUDGE if angle < 1.0 else -_NUDGE)
+        mu = -math.cos(sigma)
+        cos_part, sin_ratio = math.cos(sigma / n), math.sin(sigma / n) / math.sin(sigma)
+    else:
+        mu = min(mu, -1.0 - _NUDGE**2)
+        sinh = math.sqrt(mu * mu - 1.0)
+        growth = (sinh - mu) ** (1.0 / n)
+        cos_part, sin_ratio = (growth + 1.0 / growth) / 2, (growth - 1.0 / growth) / 2 / sinh
+    exact = 1.0 / (n * (math.cos(angle / n) - cos_part))
+    soft, hard, at_edge = exact * math.sin(angle / n), exact * sin_ratio, 1.0 / n
+    if angle < math.pi:  # the face is lit, so it has a physical-optics current to take away
+        optics = 1.0 / (math.cos(angle) + mu)
+        soft, hard, at_edge = soft - optics * math.sin(angle), hard - optics, at_edge - 1.0
+    along = cos_beta * (mu * hard - at_edge) / sin_beta_2
+    return scaled(tangent, soft / sin_beta_2), moved(scaled(face, hard / sin_beta), tangent, along)

@@ -1,0 +1,231 @@
+"""Convex polygons in a plane: measuring, cutting and searching them.
+
+A polygon is (start, count) in an array of points, anticlockwise. A point within `rounding` of a
+line lies on it, so shared and touching borders leave no slivers.
+"""
+
+from typing import TypeAlias
+
+import numpy as np
+
+from emdata.scattering.compiling import HUGE, Record, inline, inner
+from emdata.scattering.workspace import BLOCK, MOST_CORNERS, SCRATCH
+
+Polygon: TypeAlias = tuple[int, int]
+Box: TypeAlias = tuple[float, float, float, float]
+"""x0, x1, y0, y1"""
+Line: TypeAlias = tuple[float, float, float]
+"""The function a·x + b·y + c. A polygon's inside is where its borders' functions are positive."""
+
+
+@inline
+def put(points: np.ndarray, index: int, x: float, y: float) -> None:
+    point = points[np.uintp(index)]  # an unsigned index spares the test for a negative one
+    point.x, point.y = x, y
+
+
+@inline
+def get(points: np.ndarray, index: int) -> tuple[float, float]:
+    point = points[np.uintp(index)]
+    return point.x, point.y
+
+
+@inline
+def value(line: Line, x: float, y: float) -> float:
+    return line[0] * x + line[1] * y + line[2]
+
+
+@inline
+def polygon_of(outline: Record) -> Polygon:
+    return np.int64(outline.start), np.int64(outline.count)
+
+
+@inline
+def box_of(outline: Record) -> Box:
+    return outline.x0, outline.x1, outline.y0, outline.y1
+
+
+@inline
+def set_outline(outline: Record, polygon: Polygon, box: Box, near: float) -> None:
+    outline.start, outline.count = polygon
+    outline.x0, outline.x1, outline.y0, outline.y1 = box
+    outline.near = near
+
+
+@inline
+def copy(points: np.ndarray, polygon: Polygon, to: int) -> Polygon:
+    start, count = polygon
+    for i in range(count):
+        x, y = get(points, start + i)
+        put(points, to + i, x, y)
+    return to, count
+
+
+@inline
+def bounds(points: np.ndarray, polygon: Polygon) -> Box:
+    start, count = polygon
+    x0, x1, y0, y1 = HUGE, -HUGE, HUGE, -HUGE
+    for i in range(start, start + count):
+        x, y = get(points, i)
+        x0, x1, y0, y1 = min(x0, x), max(x1, x), min(y0, y), max(y1, y)
+    return x0, x1, y0, y1
+
+
+@inline
+def area(points: np.ndarray, polygon: Polygon) -> float:
+    start, count = polygon
+    x0, y0 = get(points, start)
+    twice = px = py = 0.0
+    for i in range(start + 1, start + count):
+        x, y = get(points, i)
+        twice += px * (y - y0) - py * (x - x0)
+        px, py = x - x0, y - y0
+    return twice / 2
+
+
+@inline
+def extremes(points: np.ndarray, polygon: Polygon, line: Line) -> tuple[float, float]:
+    """The least and greatest value of a linear function on a polygon."""
+    start, count = polygon
+    low, high = HUGE, -HUGE
+    for i in range(start, start + count):
+        x, y = get(points, i)
+        level = value(line, x, y)
+        low, high = min(low, level), max(high, level)
+    return low, high
+
+
+@inline
+def border(points: np.ndarray, polygon: Polygon, index: int) -> Line:
+    """The line of the side that ends at a polygon's `index`-th point."""
+    start, count = polygon
+    px, py = get(points, start + (index if index else count) - 1)
+    qx, qy = get(points, start + index)
+    return py - qy, qx - px, (qy - py) * px - (qx - px) * py
+
+
+@inline
+def steepness(line: Line) -> float:
+    """About how much the function changes in a metre."""
+    return abs(line[0]) + abs(line[1])
+
+
+@inline
+def split(
+    points: np.ndarray, polygon: Polygon, line: Line, slack: float, inside: int, outside: int
+) -> tuple[Polygon, Polygon]:
+    """Write the parts where the line's function is positive and negative at the given starts.
+
+    Every candidate point is written, and kept by counting it: branches here are unpredictable.
+    """
+    start, count = polygon
+    ins = outs = 0
+    px, py = get(points, start + count - 1)
+    before = value(line, px, py)
+    for i in range(start, start + count):
+        x, y = get(points, i)
+        level = value(line, x, y)
+        share = before / (before - level)
+        cut_x, cut_y = px + share * (x - px), py + share * (y - py)
+        crosses = (min(before, level) < -slack) & (max(before, level) > slack)
+        put(points, inside + ins, cut_x, cut_y)
+        put(points, outside + outs, cut_x, cut_y)
+        put(points, inside + ins + crosses, x, y)
+        put(points, outside + outs + crosses, x, y)
+        ins += crosses + (level >= -slack)
+        outs += crosses + (level <= slack)
+        px, py, before = x, y, level
+    return (inside, min(ins, MOST_CORNERS)), (outside, min(outs, MOST_CORNERS))
+
+
+@inline
+def cut(
+    points: np.ndarray, polygon: Polygon, line: Line, slack: float, outside: int
+) -> tuple[Polygon, int]:
+    """The part of a polygon inside a line, and the count of the part cut off to `outside`.
+
+    The first is the polygon itself, or has no points, or is in one of the first two scratch slots.
+    """
+    low, high = extremes(points, polygon, line)
+    if high <= slack:
+        return (polygon[0], 0), 0
+    if low >= -slack:
+        return polygon, 0
+    kept, rest = split(points, polygon, line, slack, SCRATCH if polygon[0] == 0 else 0, outside)
+    return kept, rest[1]
+
+
+@inner
+def intersection(points: np.ndarray, polygon: Polygon, window: Polygon, rounding: float) -> Polygon:
+    """The part of a polygon inside a window. It lasts until the scratch slots are next used."""
+    for i in range(window[1]):
+        line = border(points, window, i)
+        if steepness(line) > rounding:  # a shorter side has no direction to speak of
+            polygon, _ = cut(points, polygon, line, rounding * steepness(line), 2 * SCRATCH)
+            if polygon[1] == 0:
+                break
+    return polygon
+
+
+@inline
+def overlaps(outline: Record, box: Box) -> bool:
+    x0, x1, y0, y1 = box
+    return (outline.x0 < x1) & (outline.x1 > x0) & (outline.y0 < y1) & (outline.y1 > y0)
+
+
+@inline
+def grown(box: Box, margin: float) -> Box:
+    return box[0] - margin, box[1] + margin, box[2] - margin, box[3] + margin
+
+
+@inline
+def union(a: Box, b: Box) -> Box:
+    return min(a[0], b[0]), max(a[1], b[1]), min(a[2], b[2]), max(a[3], b[3])
+
+
+@inner
+def index_outlines(outlines: np.ndarray, count: int, blocks: np.ndarray) -> None:
+    """Prepare `search_outlines`, for outlines listed with neighbours together.
+
+    The blocks form a binomial tree: block b bounds the outlines of the next b & −b blocks.
+    """
+    total = (count + BLOCK - 1) // BLOCK
+    for b in range(total):
+        box, near = (HUGE, -HUGE, HUGE, -HUGE), HUGE
+        for i in range(b * BLOCK, min(count, (b + 1) * BLOCK)):
+            box, near = union(box, box_of(outlines[i])), min(near, outlines[i].near)
+        set_outline(blocks[b], (b, b), box, near)
+    for b in range(total - 1, 0, -1):
+        child, parent = blocks[b], blocks[b & (b - 1)]
+        box, near = union(box_of(parent), box_of(child)), min(parent.near, child.near)
+        set_outline(parent, (b, b), box, near)
+
+
+@inline
+def search_outlines(
+    outlines: np.ndarray,
+    blocks: np.ndarray,
+    among: tuple[int, int],
+    box: Box,
+    far: float,
+    found: np.ndarray,
+    used: int,
+) -> int:
+    """Add to `found` the outlines in a range that overlap the box and begin nearer than `far`.
+
+    Returns the new number of entries used. A range within two blocks needs no index.
+    """
+    i, last = among
+    indexed = last - i > 2 * BLOCK
+    while i < last:
+        b = i // BLOCK
+        if indexed and b and not overlaps(blocks[b], box) & (blocks[b].near < far):
+            i = (b + (b & -b)) * BLOCK
+            continue
+        stop = min(last, (b + 1) * BLOCK) if indexed else last
+        while i < stop:
+            outline = outlines[np.uintp(i)]
+            found[np.uintp(used)] = i
+            used += overlaps(outline, box) & (outline.near < far)
+            i += 1
+    return used

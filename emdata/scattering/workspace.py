@@ -1,0 +1,126 @@
+"""The records that one look is traced in, and the memory that holds them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from emdata.scattering.scene import ROUNDING, Geometry
+from emdata.scattering.vectors import VECTOR
+
+
+def _record(**fields: object) -> np.dtype:
+    return np.dtype(list(fields.items()), align=True)
+
+
+POINT = _record(x="f8", y="f8")
+
+# A convex polygon across a beam: `count` points from `start` on, anticlockwise, and their box.
+# `near` is the least depth along the beam.
+OUTLINE = _record(x0="f8", x1="f8", y0="f8", y1="f8", near="f8", start="i4", count="i4")
+
+# A facet in a beam's way. Its plane is at depth a·x + b·y + c, `facing` is the cosine between its
+# normal and the beam, and `fill` is the share of its box that its outline covers.
+OBSTACLE = _record(a="f8", b="f8", c="f8", facing="f8", fill="f8", facet="i4", plane="i4")
+
+# A plane wave that leaves the pieces `first` to `last` of a facet after its `bounce`-th
+# reflection. Its point (x, y, depth) is at origin + x·h + y·v + depth·direction. That frame is
+# the radar's, mirrored at each bounce, so a piece keeps its x and y, depth is the whole path so
+# far, and the fields sent as H and V are (−1)^bounce times h and v. The first beams come from
+# the radar, with no facet: one for each view, which is 0 for direct and 1 for by way of the sea.
+# `sender` is the view that a beam descends from.
+BEAM = _record(
+    origin=VECTOR,
+    h=VECTOR,
+    v=VECTOR,
+    direction=VECTOR,
+    facet="i4",
+    first="i4",
+    last="i4",
+    bounce="i4",
+    sender="i4",
+)
+
+# Part of an outline that has yet to be tested against the obstacles listed `first` to `last`.
+FRAGMENT = _record(start="i4", count="i4", first="i4", last="i4")
+
+RANGE = _record(first="i4", last="i4")
+
+# The stretch of a wedge, in shares of its length, that a view sees.
+SPAN = _record(low="f8", high="f8", weight="f8", wedge="i8")
+
+# One term of s(k) = j/(k√π) · Σ weight · exp(−jk · path), with weights for HH, HV, VH and VV.
+# `route` is 2 · (the view that transmits) + (the view that receives).
+ECHO = _record(path="f8", weights=("f8", (4,)), route="i8")
+
+# How much of each array is in use, and the look's settings and sums.
+STATE = _record(
+    points="i8",
+    pieces="i8",
+    beams="i8",
+    obstacles="i8",
+    spans="i8",
+    echoes="i8",
+    views="i8",
+    bounces="i8",
+    fragment_points="i8",
+    piece_points="i8",
+    rounding="f8",
+    least_area="f8",
+    dropped_area="f8",
+    wavenumber="f8",
+    full="?",
+)
+
+MOST_CORNERS = 128
+"""No polygon has more: the tracer halves any that has a quarter of this."""
+
+# `points` begins with three scratch polygons. The obstacles' outlines come next, then the
+# fragments (from state.fragment_points), then the pieces (from state.piece_points).
+SCRATCH = 2 * MOST_CORNERS + 2
+OBSTACLE_POINTS = 3 * SCRATCH
+
+BLOCK = 8
+"""Outlines are searched in blocks of this many."""
+
+
+class Workspace(NamedTuple):
+    """Everything that a kernel writes. Each thread has its own."""
+
+    state: np.ndarray
+    points: np.ndarray
+    pieces: np.ndarray  # every lit outline of the look
+    piece_blocks: np.ndarray
+    beams: np.ndarray
+    seen: np.ndarray  # (view, facet): the pieces that the view sees
+    obstacles: np.ndarray  # of the beam in hand
+    outlines: np.ndarray  # of those obstacles
+    outline_blocks: np.ndarray
+    fragments: np.ndarray
+    found: np.ndarray  # a stack of lists of indices
+    spans: np.ndarray
+    echoes: np.ndarray
+
+
+def allocate(geometry: Geometry, pieces: int) -> Workspace:
+    """Room for a look of that many pieces. Only the pages that get used take up memory."""
+    facets = len(geometry.facets)
+    fragments = 4096 + facets
+    state = np.zeros(1, STATE)
+    state["rounding"] = ROUNDING * geometry.radius
+    state["fragment_points"] = OBSTACLE_POINTS + 2 * len(geometry.corners) + SCRATCH
+    state["piece_points"] = state["fragment_points"] + 16 * fragments
+    return Workspace(
+        state=state,
+        points=np.empty(state["piece_points"][0] + 5 * pieces + SCRATCH, POINT),
+        pieces=np.empty(pieces, OUTLINE),
+        piece_blocks=np.empty(pieces // BLOCK + 1, OUTLINE),
+        beams=np.empty(pieces, BEAM),
+        seen=np.empty((2, facets), RANGE),
+        obstacles=np.empty(facets, OBSTACLE),
+        outlines=np.empty(facets, OUTLINE),
+        outline_blocks=np.empty(facets // BLOCK + 1, OUTLINE),
+        fragments=np.empty(fragments, FRAGMENT),
+        found=np.empty(64 * facets + pieces + 4096, np.int32),
+        spans=np.empty(4 * len(geometry.wedges) + pieces, SPAN),
+        echoes=np.empty(8 * (pieces + len(geometry.wedges)) + SCRATCH, ECHO),
+    )
