@@ -1,5 +1,6 @@
 """Seeded procedural ships, and the description of a fleet of them."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -55,7 +56,7 @@ class Ship(Table):
     type: str
     length: float = Field(ge=1, le=1000)
     beam: float | None = Field(None, gt=0)
-    name: str | None = Field(None, pattern=r"^\w([\w .-]*\w)?$", max_length=80)
+    name: str | None = None
     label: str | None = Field(None, min_length=1)
     sisters: int = Field(1, ge=1, le=MAX_SHIPS)
 
@@ -64,6 +65,16 @@ class Ship(Table):
     def _known_type(cls, name: str) -> str:
         if name not in TYPES:
             raise ValueError(f"{name!r} is not a ship type; use one of {', '.join(TYPES)}")
+        return name
+
+    @field_validator("name")
+    @classmethod
+    def _fit_for_a_file(cls, name: str) -> str:
+        if not re.fullmatch(r"\w([\w .-]{0,58}\w)?", name):
+            raise ValueError(
+                f"{name!r} cannot be a file's name; use up to 60 letters and digits, with spaces, "
+                "dots or hyphens between them"
+            )
         return name
 
     @model_validator(mode="after")

@@ -41,7 +41,7 @@ def container_ship(length: float, beam: float, rng: Random) -> Iterator[Mesh]:
         elif number == engine_bay:
             yield _engine_casing(11, beam, (tiers + 3) * STOREY, rng).at(x, z=hull.freeboard)
         else:
-            highest = tiers - (x > hull.x(0.72)) - (x > hull.x(0.82))
+            highest = tiers - int(x > hull.x(0.72)) - int(x > hull.x(0.82))
             bay = _container_bay(2 * hull.half_beam(x + BAY / 2), highest, rng)
             yield bay.at(x, z=hull.freeboard)
     yield from _cargo_hull(hull, rng)

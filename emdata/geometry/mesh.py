@@ -9,6 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from emdata.errors import EmdataError
+
+MAX_FACETS = 1_000_000
+
 
 @dataclass(frozen=True, eq=False)
 class Mesh:
@@ -78,3 +82,12 @@ def join(parts: Iterable[Mesh]) -> Mesh:
         faces.append(part.faces + count)
         count += len(part.vertices)
     return Mesh(np.concatenate(vertices), np.concatenate(faces))
+
+
+def check_facet_count(count: int) -> None:
+    """Refuse a mesh that is too large, before time is spent on it."""
+    if count > MAX_FACETS:
+        raise EmdataError(
+            f"it has {count:,} facets, and the limit is {MAX_FACETS:,}. Decimate it: a flat "
+            "surface needs no more than its outline."
+        )

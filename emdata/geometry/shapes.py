@@ -17,10 +17,11 @@ def loft(rings: ArrayLike) -> Mesh:
     ring that runs up one side of a ship and back down the other.
     """
     points = np.asarray(rings, dtype=float)
-    index = np.arange(points.size // 3).reshape(points.shape[:2])
+    count, size, _ = points.shape
+    index = np.arange(count * size).reshape(count, size)
     beside = np.roll(index, -1, axis=1)
     walls = np.stack([index[:-1], beside[:-1], beside[1:], index[1:]], axis=-1).reshape(-1, 4)
-    last = index.shape[1] - 1
+    last = size - 1
     rung = np.arange(last // 2)
     ladder = np.stack([rung, rung + 1, last - rung - 1, last - rung], axis=-1)
     quads = np.concatenate([walls, index[0][ladder[:, ::-1]], index[-1][ladder]])
