@@ -8,8 +8,12 @@ import tempfile
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import psutil
+
+if TYPE_CHECKING:
+    import xarray as xr
 
 EMDATA = (sys.executable, "-m", "emdata")
 
@@ -60,3 +64,25 @@ def typical(run: Callable[[], Measurement], repeats: int = 3) -> Measurement:
 def compare(work: str, ours: Measurement, baseline: Measurement) -> None:
     """Print one line: both measurements, and how many times faster emdata is."""
     print(f"{work}: emdata {ours}; baseline {baseline}; {baseline.seconds / ours.seconds:.2f}x")
+
+
+def random_cube(shape: Sequence[int]) -> "xr.Dataset":
+    """A lazy cube of Gaussian sweeps, of shape (ship, polarization, angle, frequency)."""
+    import dask.array as da
+    import numpy as np
+
+    from emdata.cube import POLARIZATIONS, assemble, block_angles
+
+    ships, channels, angles, points = shape
+    chunks = (1, channels, block_angles(angles, channels * points * 8), 2 * points)
+    parts = da.random.default_rng(0).standard_normal(
+        (ships, channels, angles, 2 * points), chunks=chunks, dtype=np.float32
+    )
+    return assemble(
+        {"scattering": parts.view(np.complex64)},
+        ship=[f"ship{number + 1}" for number in range(ships)],
+        polarization=POLARIZATIONS[:channels],
+        theta=np.full(angles, 90.0),
+        phi=np.linspace(0, 360, angles, endpoint=False),
+        frequency=np.linspace(17.85e9, 18.15e9, points),
+    )
