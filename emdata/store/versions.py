@@ -226,6 +226,11 @@ def open(ref: str | Version | None = None, store: Store | str | Path | None = No
     return (store if isinstance(store, Store) else Store(store)).open(ref)
 
 
+def is_store(folder: Path) -> bool:
+    """Whether `folder` is a store that has been written to."""
+    return (folder / "journal").is_dir() and (folder / "versions").is_dir()
+
+
 def _default_name(step: Step, names: dict[str, str]) -> str:
     """The parent's name and a word for this step, such as "fleet-scr10"."""
     own = step.title or step.name

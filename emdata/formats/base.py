@@ -1,0 +1,125 @@
+"""What a reader is given and what it returns."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from numpy.typing import NDArray
+
+from emdata.errors import EmdataError
+from emdata.looks import angle_keys, occurrences
+
+MAX_FILE_BYTES = 2 << 30
+MAX_SHIP_VALUES = 1 << 29
+HDF5_MAGIC = b"\x89HDF\r\n\x1a\n"
+EXPORT_AGAIN = "Export it again, or leave it out with --exclude."
+_FIRST_READ = 1 << 20
+_HEAD = 1 << 14
+
+
+class File:
+    """A file (or a Zarr folder). Its bytes are read once, so what is hashed is what is parsed."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        try:
+            with path.open("rb") as stream:
+                self.start = stream.read(_FIRST_READ)
+        except OSError as error:
+            if not path.is_dir():
+                raise self.error(
+                    f"cannot be read ({error.strerror}). Mend that, or leave it out with --exclude."
+                ) from None
+            self.start = b""
+        self.encoding = json.detect_encoding(self.start)
+        # The beginning as text, by which formats are recognized.
+        self.head = self.start[:_HEAD].decode(self.encoding, "replace")
+
+    @cached_property
+    def _long_data(self) -> bytes:
+        if self.path.stat().st_size > MAX_FILE_BYTES:
+            raise self.error(f"is over {MAX_FILE_BYTES >> 30} GiB. Export it in several parts.")
+        return self.path.read_bytes()
+
+    @property
+    def data(self) -> bytes:
+        """Every byte."""
+        return self.start if len(self.start) < _FIRST_READ else self._long_data
+
+    def digest(self) -> "Digest":
+        return Digest(self.path, hashlib.sha256(self.data).hexdigest(), len(self.data))
+
+    def error(self, problem: str, line: int | None = None) -> EmdataError:
+        """An error that names this file and, counted from one, the line."""
+        return EmdataError(f"{self.path}{'' if line is None else f', line {line}'}: {problem}")
+
+
+@dataclass(frozen=True)
+class Digest:
+    """The identity of the bytes that were read from `path`."""
+
+    path: Path
+    sha256: str
+    size: int
+
+
+@dataclass(frozen=True, eq=False)
+class Sweep:
+    """Samples of one ship, in the cube's units and conventions. NaN marks what is absent.
+
+    `values` has the shape (axis, polarization, angle) and belongs to the cube's `variable`.
+    `axis` is that variable's last dimension, rising. Angles come in any order, may repeat, and
+    are NaN where unknown. `model` is the ship's name, if the file has one.
+    """
+
+    variable: str
+    axis: NDArray[np.float64]
+    polarizations: tuple[str, ...]
+    theta: NDArray[np.float64]
+    phi: NDArray[np.float64]
+    values: NDArray[Any]
+    model: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """What a reader found: sweeps or a whole cube, and every file that went into them."""
+
+    digests: tuple[Digest, ...]
+    sweeps: tuple[Sweep, ...] = ()
+    cube: xr.Dataset | None = None
+
+
+def sweep_from_rows(
+    file: File,
+    frequency: NDArray[np.float64],
+    theta: NDArray[np.float64],
+    phi: NDArray[np.float64],
+    columns: dict[str, NDArray[Any]],
+    model: str | None = None,
+) -> Sweep:
+    """A `scattering` sweep from rows in any order, with a column for each polarization."""
+    if not (frequency > 0).all():
+        raise file.error(f"holds the frequency {frequency.min():g} Hz. {EXPORT_AGAIN}")
+    axis, at_frequency = np.unique(frequency, return_inverse=True)
+    directions, at_direction = np.unique(angle_keys(theta, phi), return_inverse=True)
+    repeat = occurrences(at_frequency * directions.size + at_direction)
+    _, first, at_look = np.unique(
+        repeat * directions.size + at_direction, return_index=True, return_inverse=True
+    )
+    if axis.size * first.size > max(1 << 20, 16 * frequency.size):
+        raise file.error(
+            f"its {frequency.size:,} rows are scattered over {axis.size:,} frequencies and "
+            f"{first.size:,} angles. A sweep needs the same frequencies at every angle."
+        )
+    values = np.full((axis.size, len(columns), first.size), np.nan, np.complex64)
+    with np.errstate(over="ignore"):
+        values[at_frequency, :, at_look] = np.stack(list(columns.values()), axis=1)
+    if np.isinf(values).any():
+        raise file.error(f"holds values too large to be scattering amplitudes. {EXPORT_AGAIN}")
+    return Sweep("scattering", axis, tuple(columns), theta[first], phi[first], values, model)

@@ -1,0 +1,66 @@
+"""Files that no reader takes: those that are plainly not data, and those that must be refused."""
+
+import re
+
+from emdata.formats.base import EXPORT_AGAIN, HDF5_MAGIC, File
+from emdata.formats.names import parse_name
+
+_NOT_DATA = {
+    "a picture": "png jpg jpeg gif bmp tif tiff svg webp ico eps fig",
+    "a document": "md rst pdf doc docx odt ppt pptx html htm tex rtf",
+    "a script or settings": "py pyc ipynb m sh bat ps1 bas mcr vbs lua toml yaml yml ini xml lnk",
+    "a model or project": "stl obj ply step stp igs iges sat cst cfx cfm fek pre pfs bof aedt",
+    "a log": "log lok lock",
+}
+_KIND_OF_SUFFIX = {f".{end}": kind for kind, ends in _NOT_DATA.items() for end in ends.split()}
+_DATA_SUFFIXES = re.compile(r"\.(txt|csv|tsv|dat|ffe|ffs|ffd|h5|hdf5|nc|mat|np[yz]|s\d+p)")
+_DOCUMENT_NAMES = re.compile(r"(?i)(?<![a-z])(read_?me|licen[cs]e|notes?|changelog)(?![a-z])")
+_MAGIC = {
+    b"MATLAB": "a MATLAB file",
+    b"\x93NUMPY": "a NumPy array",
+    HDF5_MAGIC: "an HDF5 or NetCDF file in another schema",
+    b"CDF": "a classic NetCDF file",
+    b"PK\x03\x04": "a ZIP archive, NPZ file or spreadsheet",
+    b"\x1f\x8b": "a gzip archive",
+    b"7z\xbc\xaf": "a 7-Zip archive",
+    b"Rar!": "a RAR archive",
+}
+_TWO_ROWS = r'(?m)(?:^(?=.*\d)[-+\d.eEij,;"()\[\] \t]+$\n*){2}'
+_TEXTS = {
+    r"CST Farfield Source": "a CST far-field source: an antenna pattern or a bistatic field",
+    r"(?m)^#Parameters\s*=|Frequency / \w?Hz": "a CST 1D result",
+    r"(?m)^\s*FEKO\b.*Version|EXCITATION BY INCIDENT PLANE": "a Feko .out listing",
+    r"(?m)^##File Type": "a Feko result other than a far field",
+    r"(?im)^#\s*[kmg]?hz\s+[syzgh]\s": "a Touchstone file of network parameters",
+    r'"Freq \[': "an HFSS report",
+    _TWO_ROWS: "a table of numbers without CST's or Feko's headings",
+}
+
+
+def harmless_kind(file: File) -> str:
+    """What a file that is not data is. Raises for one that is data, or may be."""
+    name, suffix = file.path.name, file.path.suffix.lower()
+    if suffix in _KIND_OF_SUFFIX:
+        return _KIND_OF_SUFFIX[suffix]
+    parsed = parse_name(name, True)
+    like_an_export = parsed.frequency is not None or "[pw]" in name
+    if _DOCUMENT_NAMES.search(name) and not like_an_export:
+        return "a document"
+    kinds = [kind for magic, kind in _MAGIC.items() if file.start.startswith(magic)]
+    head = "\n".join(line[:500] for line in file.head.splitlines())
+    kinds = kinds or [kind for pattern, kind in _TEXTS.items() if re.search(pattern, head)]
+    if kinds:
+        raise file.error(
+            f"this is {kinds[0]}. emdata does not read that kind of file; it reads monostatic CST "
+            "RCS tables, Feko .ffe, HFSS SBR+ json + h5, and its own Zarr and NetCDF cubes. "
+            f'Convert or unpack it, or leave it out with --exclude "*{file.path.suffix or name}".'
+        )
+    prose = "\0" not in head and len(re.findall(r"[^\W\d_]{2}", head)) > len(
+        re.findall(r"\d", head)
+    )
+    begins_as_data = re.match(r"(?i)\s*(theta\s*\[|##f)", head)
+    readable = prose and suffix in (".txt", ".csv", ".tsv") and not begins_as_data
+    if like_an_export or (_DATA_SUFFIXES.fullmatch(suffix) and not readable):
+        state = "damaged, cut short or in an unknown layout" if file.start else "empty"
+        raise file.error(f"is named like a data file, but is {state}. {EXPORT_AGAIN}")
+    return "text" if prose else "not a known kind of data"

@@ -1,0 +1,125 @@
+"""Cubes in emdata's own schema, as Zarr folders or NetCDF-4 files."""
+
+import hashlib
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from emdata.cube import VARIABLES, block_chunks, conform, in_blocks
+from emdata.errors import EmdataError
+from emdata.formats.base import EXPORT_AGAIN, HDF5_MAGIC, Digest, File, Reading
+from emdata.formats.facts import Facts
+
+NAME = "emdata cube"
+# Masking would turn these into floats, which cannot hold a look id.
+_INTEGERS = {"look_id": False, "split": False, "copy": False}
+_ONE_AT_A_TIME = threading.Lock()  # the NetCDF library is not safe on threads
+
+
+def is_zarr(folder: Path) -> bool:
+    return any((folder / name).is_file() for name in ("zarr.json", ".zgroup"))
+
+
+def recognizes(file: File) -> bool:
+    if not file.start.startswith(HDF5_MAGIC):
+        return not file.start and is_zarr(file.path)
+    import h5py
+
+    with as_damage(file.path), h5py.File(file.path) as content:
+        return "emdata_format" in content.attrs or "look_id" in content
+
+
+def read(file: File, facts: Facts) -> Reading:
+    """The cube stays lazy and its file open. Compare `digest` again after computing it."""
+    before = digest(file.path)
+    zarr = file.path.is_dir()
+    engine = {"engine": "zarr", "consolidated": False} if zarr else {"auto_complex": True}
+    with _ONE_AT_A_TIME, as_damage(file.path):
+        opened = xr.open_dataset(file.path, mask_and_scale=_INTEGERS, cache=False, **engine)
+        try:
+            cube = in_blocks(_plain(opened))
+        except Exception:
+            opened.close()
+            raise
+    if zarr:
+        _check_chunks(file, cube, facts)
+    cube.set_close(opened.close)
+    return Reading((before,), cube=cube)
+
+
+def _check_chunks(file: File, cube: xr.Dataset, facts: Facts) -> None:
+    """Zarr reads a lost chunk as its fill value, which is often zero and would pass for data.
+
+    It also leaves out chunks that hold only that value, as a cross-polar channel may.
+    """
+    import zarr
+
+    for name in (name for name in (*VARIABLES, "look_id", "ship", "label") if name in cube):
+        array: Any = zarr.open_array(file.path / name, mode="r")
+        if name in VARIABLES and np.isnan(array.fill_value or 0):
+            continue
+        size = array.shards or array.chunks
+        for index in np.ndindex(*(-(-n // s) for n, s in zip(array.shape, size, strict=True))):
+            chunk = file.path / name / array.metadata.encode_chunk_key(index)
+            if chunk.is_file():
+                continue
+            if array.ndim >= 4:
+                channels = cube["polarization"].values[index[-3] * size[-3] :][: size[-3]]
+                if set(channels) <= {"HV", "VH"} or facts.options.allow_gaps:
+                    facts.assume(f"Chunks that a Zarr cube lacks hold {array.fill_value}.")
+                    continue
+            raise file.error(
+                f"has lost a chunk, {chunk}. Copy it again or, if that part of the data is all "
+                "zero, pass --allow-gaps."
+            )
+
+
+def _plain(opened: xr.Dataset) -> xr.Dataset:
+    """`opened` with its coordinates in memory, and nothing left of how it was stored."""
+    small = ("theta", "phi", "label", "look_id", "scr", "snr", "copy", "split")
+    cube = opened.drop_encoding().set_coords([name for name in small if name in opened])
+    cube = cube.assign_coords({name: cube.variables[name].compute() for name in cube.coords})
+    for variable in cube.variables.values():
+        variable.attrs = {
+            key: value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+            for key, value in variable.attrs.items()
+            if key != "_FillValue"
+        }
+    cube.attrs = {key: np.asarray(value).tolist() for key, value in cube.attrs.items()}
+    if "look_id" in cube.coords and cube["look_id"].dtype != np.uint64:
+        raise EmdataError(f"`look_id` is {cube['look_id'].dtype}, and must be uint64.")
+    # The file is read in the cube's own blocks, which a first look at its shape gives.
+    shape = conform(cube.chunk(-1))
+    main = next(name for name in VARIABLES if name in shape)
+    sizes = dict(zip(shape[main].dims, block_chunks(shape, main), strict=True))
+    for name in cube.data_vars:
+        variable = cube.variables[name]
+        variable.data = variable.chunk({dim: sizes.get(dim, -1) for dim in variable.dims}).data
+    return cube
+
+
+@contextmanager
+def as_damage(path: Path) -> Iterator[None]:
+    """Whatever a storage library raises on a damaged file becomes an error that names it."""
+    try:
+        yield
+    except EmdataError as error:
+        raise EmdataError(f"{path}: is not a cube in emdata's schema. {error}") from None
+    except Exception as error:
+        raise EmdataError(f"{path}: is cut short or damaged ({error}). {EXPORT_AGAIN}") from None
+
+
+def digest(path: Path) -> Digest:
+    """A file's SHA-256 or, for a folder, that of its files' names and hashes."""
+    if not path.is_dir():
+        with path.open("rb") as stream:
+            return Digest(path, hashlib.file_digest(stream, "sha256").hexdigest(), stream.tell())
+    parts = [digest(each) for each in path.rglob("*") if each.is_file()]
+    listing = sorted(f"{part.sha256}  {part.path.relative_to(path).as_posix()}\n" for part in parts)
+    sha256 = hashlib.sha256("".join(listing).encode(errors="surrogatepass")).hexdigest()
+    return Digest(path, sha256, sum(part.size for part in parts))

@@ -1,0 +1,181 @@
+"""Numbers from text tables, for every text format.
+
+One compiled pass sorts a file's lines into blank ones, rows of numbers and text. It holds no
+GIL, so files are read side by side on threads. A reader then looks at the few lines of text.
+"""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from emdata.errors import EmdataError
+from emdata.formats.base import EXPORT_AGAIN, File
+from emdata.jit import kernel
+
+TEXT = -1
+_POWERS = 10.0 ** np.arange(309)
+_LF, _CR, _SPACE, _PLUS, _COMMA, _MINUS, _POINT, _ZERO, _E = b"\n\r +,-.0e"
+_ENDS_NUMBER = np.isin(np.arange(256), list(b' \t;,"\r\n'))
+_ONE = np.uint64(1)  # unsigned indices spare Numba its test for negative ones
+_DECIMAL_COMMAS = re.compile(
+    rb'(?m)(?:^|\r)(?=[-+\deE,;" \t]+(?:\r|$))(?=.*?\d,\d)(?:.*?\d"?[ \t;]+"?[-+\d]|.*?"-?\d+,\d)'
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Lines:
+    """A text file's lines, numbered from zero.
+
+    `counts` says how many numbers each line holds: 0 if it is blank, and `TEXT` if it holds
+    anything else. `numbers` has those of all rows, end to end.
+    """
+
+    file: File
+    text: bytes
+    starts: NDArray[np.int64]
+    counts: NDArray[np.int64]
+    numbers: NDArray[np.float64]
+
+    def line(self, index: int) -> str:
+        return (
+            self.text[self.starts[index] : self.starts[index + 1]].decode(errors="replace").strip()
+        )
+
+    def error(self, index: int, problem: str) -> EmdataError:
+        return self.file.error(problem, int(index) + 1)
+
+    def not_a_row(self, index: int) -> EmdataError:
+        """The error for a line of text where only numbers belong."""
+        shown = " ".join(self.line(index).split())[:100]
+        return self.error(index, f"{shown!r} is not a row of numbers. {EXPORT_AGAIN}")
+
+    def rows(self, columns: int, first: int = 0) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
+        """The rows from line `first` on, as (row, column), and the line of each."""
+        at = np.flatnonzero(self.counts[first:] > 0) + first
+        if not at.size:
+            raise self.file.error(f"has headings but no rows, so it is cut short. {EXPORT_AGAIN}")
+        if (wrong := self.counts[at] != columns).any():
+            index = at[wrong][0]
+            raise self.error(
+                index,
+                f"the row has {self.counts[index]} numbers, not {columns}, so the file is cut "
+                f"short or damaged. {EXPORT_AGAIN}",
+            )
+        self._check_last_number(at)
+        return self.numbers[-at.size * columns :].reshape(-1, columns), at
+
+    def _check_last_number(self, at: NDArray[np.intp]) -> None:
+        """Solvers print a column in one format, which a number that was cut no longer has."""
+        if self.starts[at[-1] + 1] < len(self.text) or not self.text[-2:-1].isdigit():
+            return
+        if self.file.data.rstrip(b"\0").endswith(b"\n") or at.size < 2:
+            return
+        *before, last = (
+            re.sub(r"\d", "0", re.split(r"[\s;,]+(?=[-+]?\d+[.,])|[\s;]+", self.line(index))[-1])
+            .lstrip("+-0")
+            .replace("-", "+")
+            for index in at[-20:]
+        )
+        if len(set(before)) == 1 and before[0] != last and before[0].startswith(last):
+            raise self.error(at[-1], f"the file is cut short in its last number. {EXPORT_AGAIN}")
+
+
+def split_lines(file: File) -> Lines:
+    """Parse a file whose numbers are set apart by spaces, tabs, semicolons or commas."""
+    text = file.data
+    if file.encoding != "utf-8":
+        text = text.decode(file.encoding, "replace").encode()
+    if not text.isascii():
+        text = text.replace("\N{MINUS SIGN}".encode(), b"-").replace("\xa0".encode(), b" ")
+        text = text.replace("\ufeff".encode(), b"")  # joined files keep each one's mark
+    if not text.endswith(b"\n"):
+        text += b"\n"
+    point = _COMMA if b"," in text and _DECIMAL_COMMAS.search(text, 0, 1 << 14) else _POINT
+    for bytes_per_number in (12, 1):
+        room = len(text) // bytes_per_number + 2
+        numbers = np.empty(room)
+        starts, counts = np.empty((2, room), np.int64)
+        lines, found = _scan(np.frombuffer(text, np.uint8), point, numbers, starts, counts)
+        if lines >= 0:
+            break
+    return Lines(file, text, starts[: lines + 1], counts[:lines], numbers[:found])
+
+
+@kernel()
+def _scan(
+    text: np.ndarray, point: int, numbers: np.ndarray, starts: np.ndarray, counts: np.ndarray
+) -> tuple[int, int]:
+    """Fill the last three arrays. Returns the counts of lines and numbers, or −1 if out of room.
+
+    `text` ends with a line feed, which stops every inner loop.
+    """
+    at, lines, found = np.uint64(0), 0, 0
+    while at < np.uint64(text.size):
+        if lines + 1 >= starts.size:
+            return -1, -1
+        starts[lines], count = at, 0
+        while True:
+            while text[at] == _SPACE:
+                at += _ONE
+            byte = text[at]
+            if byte == _LF or byte == _CR:  # noqa: SIM109
+                break
+            if _ENDS_NUMBER[byte]:
+                at += _ONE
+                continue
+            value, at, valid = _number(text, at, point)
+            if not valid:
+                count = TEXT
+                while text[at] != _LF and text[at] != _CR:
+                    at += _ONE
+                break
+            if found + count >= numbers.size:
+                return -1, -1
+            numbers[np.uint64(found + count)] = value
+            count += 1
+        if text[at] == _CR and text[at + _ONE] == _LF:
+            at += _ONE
+        at += _ONE
+        counts[lines] = count
+        found += max(count, 0)
+        lines += 1
+    starts[lines] = at
+    return lines, found
+
+
+@kernel(inline="always")
+def _digits(text: np.ndarray, at: np.uint64, value: float) -> tuple[float, np.uint64]:
+    while np.uint64(text[at] - _ZERO) < np.uint64(10):
+        value = value * 10.0 + (text[at] - _ZERO)
+        at += _ONE
+    return value, at
+
+
+@kernel(inline="always")
+def _sign(text: np.ndarray, at: np.uint64) -> tuple[float, np.uint64]:
+    minus = text[at] == _MINUS
+    return 1.0 - 2.0 * minus, at + np.uint64(minus | (text[at] == _PLUS))
+
+
+@kernel(inline="always")
+def _number(text: np.ndarray, at: np.uint64, point: int) -> tuple[float, np.uint64, bool]:
+    """The finite number at `at`, where it ends, and whether there is one.
+
+    Correctly rounded up to 15 digits and 10^±22, and good to a few last bits beyond.
+    """
+    sign, begin = _sign(text, at)
+    value, at = _digits(text, begin, 0.0)
+    valid, exponent = at > begin, 0.0
+    if text[at] == point:
+        begin = at + _ONE
+        value, at = _digits(text, begin, value)
+        valid, exponent = valid | (at > begin), -float(at - begin)
+    if text[at] | 0x20 == _E:
+        exponent_sign, begin = _sign(text, at + _ONE)
+        power, at = _digits(text, begin, 0.0)
+        valid, exponent = valid & (at > begin), exponent + exponent_sign * power
+    scale = _POWERS[np.uint64(min(abs(exponent), 308.0))]
+    value = value / scale if exponent < 0 else value * scale
+    return sign * value, at, valid & _ENDS_NUMBER[text[at]] & (value < 1e300)

@@ -1,0 +1,162 @@
+"""Whole cubes as sources: taking a copy of one, and joining several."""
+
+import inspect
+from collections.abc import Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import dask.array as da
+import numpy as np
+import xarray as xr
+
+from emdata.cube import VARIABLES, in_blocks
+from emdata.errors import EmdataError
+from emdata.execution import progress
+from emdata.formats import native
+from emdata.formats.base import EXPORT_AGAIN, Digest
+from emdata.ingest.frequencies import TOLERANCE, mixed_grids
+from emdata.ingest.join import join, ships_of
+from emdata.ingest.spool import Spool, Spooled
+from emdata.looks import NO_LOOK
+
+_SHARED = ("frequency", "range", "feature", "scr", "snr", "copy")
+
+
+def snapshot(
+    cube: xr.Dataset, digest: Digest, spool: Spool, allow_gaps: bool
+) -> tuple[xr.Dataset, list[str]]:
+    """`cube` read block by block into the spool, and its gaps. Closes its file."""
+    path, copy, gaps = digest.path, cube.copy(), []
+    names = [name for name in VARIABLES if name in cube]
+    blocks = sum(cube[name].data.npartitions for name in names)
+    with cube, progress(f"Reading {path.name}", blocks) as advance:
+        for name in names:
+            array, key = cube[name].data, f"{name}-{spool.token}-{digest.sha256}"
+            graph, holes = {}, 0
+            tasks = array.to_delayed()
+            places = zip(
+                np.ndindex(array.numblocks), da.core.slices_from_chunks(array.chunks), strict=True
+            )
+            for index, slices in places:
+                with native.as_damage(path):
+                    block = tasks[index].compute(scheduler="synchronous")
+                if name == names[0]:
+                    present = cube["look_id"].values[slices[-4], slices[-2]] != NO_LOOK
+                    holes += _check_block(block, present, name, path, allow_gaps)
+                graph[(key, *index)] = (partial(_copy, spool.put(block)),)
+                advance(1)
+            meta = np.empty((0,) * array.ndim, array.dtype)
+            copy.variables[name].data = da.Array(graph, key, array.chunks, meta=meta)
+            if holes:
+                gaps.append(f"{path.name} has {holes:,} samples whose {name} is partly missing.")
+        with native.as_damage(path):
+            for name in set(map(str, cube.data_vars)) - set(names):
+                copy.variables[name].data = cube[name].values
+    if native.digest(path) != digest:
+        raise EmdataError(f"{path} changed while it was read. Run again when it is complete.")
+    copy.set_close(None)
+    return copy, gaps
+
+
+def _copy(block: Spooled) -> np.ndarray:
+    return np.array(block.mapped())
+
+
+def _check_block(block: np.ndarray, present: np.ndarray, name: str, path: Path, allow: bool) -> int:
+    """How many samples have holes. Zarr reads a lost chunk as NaN, so those are suspect."""
+    missing = np.isnan(block)
+    absent = missing.all(axis=-1)
+    holes = int((missing.any(axis=-1) & ~absent).sum()) if name != "features" else 0
+    if not allow and (holes or (absent.all() and present.any())):
+        raise EmdataError(
+            f"{path}: part of `{name}` is missing, so it has gaps or has lost a chunk. Copy it "
+            "again, or pass --allow-gaps to keep the gaps as NaN."
+        )
+    if name == "scattering" and np.isinf(block).any():
+        raise EmdataError(f"{path}: `{name}` has infinite values. {EXPORT_AGAIN}")
+    return holes
+
+
+def combine(cubes: Mapping[str, xr.Dataset]) -> tuple[xr.Dataset, list[str]]:
+    """The ships of several cubes, keyed by where each came from, and the assumptions made.
+
+    A later cube's ship replaces an earlier one's of the same name. Profiles and features that one
+    cube has are derived for the others, and its split is made again for all.
+    """
+    if len(cubes) == 1:
+        return next(iter(cubes.values())), []
+    notes = []
+    _check_axes(cubes, ("frequency",))
+    derived = [name for name, cube in cubes.items() if "scattering" in cube and "hrrp" in cube]
+    if derived:
+        from emdata.signal.derivation import options_in_use, with_derived
+
+        model, cubes = cubes[derived[0]], dict(cubes)
+        for name, cube in cubes.items():
+            if "scattering" in cube and "hrrp" not in cube:
+                extra = [key for key in VARIABLES if key not in model]
+                fresh = with_derived(in_blocks(cube), **options_in_use(model))
+                cubes[name] = fresh.drop_vars(extra, errors="ignore")
+                notes.append(f"Profiles of the added ships are derived as those of {derived[0]}.")
+    (first_name, first), *others = cubes.items()
+    for name, cube in others:
+        if _holds(cube) != _holds(first):
+            raise EmdataError(
+                f"{first_name} holds {_holds(first)}, but {name} holds {_holds(cube)}. One cube "
+                "cannot mix them. Ingest them apart."
+            )
+    _check_axes(cubes, _SHARED[1:])
+    for name, cube in cubes.items():
+        known = {*VARIABLES, *_SHARED, "ship", "label", "polarization", "theta", "phi", "look_id"}
+        if unknown := sorted(set(map(str, cube.variables)) - known - {"split"}):
+            notes.append(f"{', '.join(unknown)} of {name}: not in the schema, and not kept.")
+    axes = {name: first.variables[name] for name in _SHARED if name in first.variables}
+    ships = {ship.name: ship for cube in cubes.values() for ship in ships_of(in_blocks(cube))}
+    joined = join(list(ships.values()), axes)
+    for name in map(str, joined.data_vars):
+        joined[name].attrs = dict(first[name].attrs)
+    joined = joined.assign_attrs(first.attrs)
+    if split := [name for name, cube in cubes.items() if "split" in cube.coords]:
+        joined, note = _split_again(joined, cubes[split[0]]["split"].attrs, split[0])
+        notes.append(note)
+    return joined, notes
+
+
+def _split_again(cube: xr.Dataset, made: Mapping[str, Any], source: str) -> tuple[xr.Dataset, str]:
+    from emdata.curation.splits import split
+
+    options = {key: made[key] for key in made.keys() & inspect.signature(split).parameters}
+    problem = "it does not record its options."
+    if "by" in options:
+        try:
+            return split(cube, **options), f"The split of {source} is made again, for all ships."
+        except EmdataError as error:
+            problem = str(error)
+    return cube, f"The split of {source} is NOT kept: {problem} Run `emdata split` again."
+
+
+def _holds(cube: xr.Dataset) -> str:
+    return ", ".join(name for name in VARIABLES if name in cube) + " in draws" * (
+        "draw" in cube.dims
+    )
+
+
+def _check_axes(cubes: Mapping[str, xr.Dataset], axes: tuple[str, ...]) -> None:
+    for axis in axes:
+        having = [(name, cube[axis]) for name, cube in cubes.items() if axis in cube.variables]
+        for name, values in having[1:]:
+            first_name, first = having[0]
+            if _agree(first, values):
+                continue
+            if axis == "frequency":
+                raise mixed_grids({first_name: first.values, name: values.values})
+            raise EmdataError(f"{first_name} and {name} differ in `{axis}`. Ingest them apart.")
+
+
+def _agree(first: xr.DataArray, second: xr.DataArray) -> bool:
+    if first.shape != second.shape or first.attrs.get("window") != second.attrs.get("window"):
+        return False
+    if first.dtype.kind != "f":
+        return np.array_equal(first.values, second.values)
+    return np.allclose(first.values, second.values, rtol=TOLERANCE, atol=0, equal_nan=True)

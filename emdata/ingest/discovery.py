@@ -1,0 +1,124 @@
+"""From the paths that a user gives to the files that they mean."""
+
+import glob
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from emdata.cube import natural_key
+from emdata.errors import EmdataError
+from emdata.formats.facts import Place
+from emdata.formats.native import is_zarr
+from emdata.store.versions import is_store
+
+_SYSTEM_NAMES = {"__macosx", "thumbs.db", "desktop.ini", "__pycache__", "$recycle.bin"}
+
+
+@dataclass(frozen=True)
+class Skipped:
+    """A file or folder that was not read, and why."""
+
+    path: Path
+    reason: str
+
+
+def discover(paths: Sequence[Path], exclude: Sequence[str]) -> tuple[list[Place], list[Skipped]]:
+    """Every file and Zarr folder at or under `paths`, once each, and what was passed over."""
+    places: dict[Path, Place] = {}
+    skipped: dict[Skipped, None] = {}
+    # Outer folders go first, so that a file that is given twice keeps its fuller path.
+    roots = sorted({root for path in paths for root in expand(path)}, key=_outermost_first)
+    for root in roots:
+        for found in _from_root(root, exclude):
+            if isinstance(found, Skipped):
+                skipped[found] = None
+            else:
+                places.setdefault(found.path, found)
+    return list(places.values()), list(skipped)
+
+
+def expand(path: Path) -> list[Path]:
+    """`path` if it exists, or else its matches as a pattern, in which [pw] is tried as it is."""
+    path = Path(os.path.expanduser(path))  # noqa: PTH111 (Path's raises on an unknown user)
+    if os.path.lexists(path):
+        return [_absolute(path)]
+    for pattern in _literal_brackets_first(str(path)):
+        if matches := glob.glob(pattern, recursive=True):  # noqa: PTH207 (it may be absolute)
+            return [_absolute(Path(match)) for match in matches]
+    raise EmdataError(f"{path} does not exist. Give a file, a folder or a pattern that matches.")
+
+
+def _absolute(path: Path) -> Path:
+    """Links stay as they are, since their names may say what the files are."""
+    return Path(os.path.abspath(path))  # noqa: PTH100
+
+
+def _outermost_first(path: Path) -> tuple[int, object]:
+    return len(path.parts), natural_key(str(path))
+
+
+def _literal_brackets_first(pattern: str) -> tuple[str, str]:
+    return pattern.replace("[", "[[]"), pattern
+
+
+def _from_root(root: Path, exclude: Sequence[str]) -> Iterator[Place | Skipped]:
+    if is_store(root):
+        yield Skipped(root, "an emdata store")
+        return
+    is_tree = root.is_dir() and not is_zarr(root)
+    top = root if is_tree else root.parent
+    # A home folder is often named after the computer's maker, HP.
+    home = Path(os.path.expanduser("~"))  # noqa: PTH111
+    names = [folder.name for folder in (top, *top.parents) if not home.is_relative_to(folder)]
+    inner, outer = tuple(names[:1]), tuple(names[1:])
+    if is_tree:
+        yield from _walk(root, inner, outer, exclude, frozenset())
+    elif _excluded(root, 1, exclude):
+        yield Skipped(root, "excluded")
+    else:
+        yield Place(root, inner, outer)
+
+
+def _walk(
+    folder: Path,
+    inner: tuple[str, ...],
+    outer: tuple[str, ...],
+    exclude: Sequence[str],
+    above: frozenset[Path],
+) -> Iterator[Place | Skipped]:
+    real = folder.resolve()
+    if real in above:
+        yield Skipped(folder, "a link to a folder above it")
+        return
+    with os.scandir(folder) as listing:
+        entries = sorted(listing, key=lambda entry: entry.name)
+    for entry in entries:
+        path = folder / entry.name
+        if _excluded(path, len(above) + 1, exclude):
+            yield Skipped(path, "excluded")
+        elif entry.name.startswith((".", "~$")) or entry.name.lower() in _SYSTEM_NAMES:
+            yield Skipped(path, "a hidden or system file")
+        elif not entry.is_dir():
+            # A broken link goes on, to be refused as unreadable.
+            special = not entry.is_file() and path.exists()
+            yield Skipped(path, "not a regular file") if special else Place(path, inner, outer)
+        elif is_store(path):
+            yield Skipped(path, "an emdata store")
+        elif is_zarr(path):
+            yield Place(path, inner, outer)
+        else:
+            yield from _walk(path, (entry.name, *inner), outer, exclude, above | {real})
+
+
+def _excluded(path: Path, depth: int, patterns: Sequence[str]) -> bool:
+    """Whether a pattern matches the end of `path`, or all `depth` parts below the given folder."""
+    for pattern in patterns:
+        parts = Path(pattern.replace("\\", "/").replace("**/", "")).parts
+        spellings = _literal_brackets_first("/".join(parts).casefold())
+        for length in (len(parts), depth):
+            end = "/".join(path.parts[-length:]).casefold()
+            if any(fnmatchcase(end, spelling) for spelling in spellings):
+                return True
+    return False

@@ -1,0 +1,62 @@
+"""Which ship each piece belongs to."""
+
+import unicodedata
+from collections import defaultdict
+from collections.abc import Sequence
+
+from emdata.errors import EmdataError
+from emdata.formats.facts import Place
+from emdata.ingest.scan import Piece
+
+
+def by_ship(
+    pieces: Sequence[Piece], stated: str | None
+) -> tuple[dict[str, list[Piece]], list[str]]:
+    """The pieces of each ship, and the assumptions made.
+
+    A name is `stated`, or the model's in the file, or what is left of a folder's or the file's
+    name without its frequency, polarization and angles.
+    """
+    nameless = [piece for piece in pieces if not (stated or piece.model)]
+    in_folder: dict[tuple[str, bool], list[Piece]] = defaultdict(list)
+    for piece in nameless:
+        in_folder[_folder(piece.place)].append(piece)
+    stems = {piece: piece.place.names[0].rest for piece in nameless}
+    homes: dict[str, set[str]] = defaultdict(set)
+    for (folder, _), members in in_folder.items():
+        for piece in members:
+            homes[stems[piece]].add(folder)
+
+    origins = {piece: (piece.model, "the model names in their files") for piece in pieces}
+    for (folder, is_given), members in in_folder.items():
+        names = {stems[piece] for piece in members}
+        one_each = len(names) == len({piece.axis[0] for piece in members}) > 1
+        numbered = one_each and len({(stems[p], p.axis[0]) for p in members}) == len(names)
+        shared = any(len(homes[name]) > 1 for name in names)
+        from_stems = all(names) and not numbered and not shared and (is_given or len(names) > 1)
+        for piece in members:
+            if from_stems or not folder:
+                origins[piece] = stems[piece], "their files"
+            else:
+                origins[piece] = folder, "their folders"
+
+    ships: dict[str, list[Piece]] = defaultdict(list)
+    for piece, (name, _) in origins.items():
+        if not (name := stated or name):
+            raise EmdataError(f"{piece.place.path}: nothing names its ship. Pass --ship NAME.")
+        ships[canonical(name)].append(piece)
+    sources = [] if stated else sorted({source for _, source in origins.values()})
+    return ships, [f"Ships are named after {source}." for source in sources]
+
+
+def canonical(name: str) -> str:
+    """One spelling on every system: macOS decomposes accents, and a name may not be UTF-8."""
+    return unicodedata.normalize("NFC", name.encode(errors="backslashreplace").decode())
+
+
+def _folder(place: Place) -> tuple[str, bool]:
+    """The nearest folder name that could be a ship's, and whether it is the given one or above."""
+    for depth, name in enumerate(place.names[1:], 1):
+        if name.rest:
+            return name.rest, depth >= len(place.inner)
+    return "", True

@@ -1,0 +1,36 @@
+import pytest
+
+from emdata.formats.names import parse_name
+
+
+@pytest.mark.parametrize(
+    ("name", "frequency", "unit", "polarization", "rest"),
+    [
+        ("farfield (f=3.01) [pw].txt", 3.01, None, "", ""),
+        ("farfield (f=3.01) [pw]", 3.01, None, "", ""),
+        ("farfield_(f=3.01)_[pw].TXT", 3.01, None, "", ""),
+        ("farfield_(f_=_9.5)_VP_[pw].txt", 9.5, None, "VP", ""),
+        ("Farfield (F=3,01) [pw] - Copy (2).txt", 3.01, None, "", ""),
+        ("farfield (f=3e+09) [1(1)].txt", 3e9, None, "", ""),
+        ("(f = 9.5), theta = (0,180,0.1), phi = (0,270,90), HP (1) (Total) [pw].txt",
+         9.5, None, "HP", ""),
+        ("(f_=_9.5),_theta_=_(90,90,1),_phi_=_(-90,90,1),_VP_(1)_(Total)_[pw].txt",
+         9.5, None, "VP", ""),
+        ("tug 2_hp_3010MHz.txt", 3010, "MHz", "HP", "tug 2"),
+        ("F100_VV_f3p01.txt", 3.01, None, "VV", "F100"),
+        ("ship_10_f=3.txt", 3, None, "", "ship_10"),
+        ("ship_10_3GHz.txt", 3, "GHz", "", "ship_10"),
+        ("货船_pol=H_freq_3.5_az30.txt", 3.5, None, "H", "货船"),
+        ("Mark V (f=3 GHz).txt", 3, "GHz", "", "Mark V"),
+        ("shipshape.txt", None, None, "", "shipshape"),
+    ],
+)  # fmt: skip
+def test_file_names(name, frequency, unit, polarization, rest):
+    parsed = parse_name(name, True)
+    assert (parsed.frequency and float(parsed.frequency), parsed.unit) == (frequency, unit)
+    assert ("".join(parsed.polarizations), parsed.rest) == (polarization, rest)
+
+
+@pytest.mark.parametrize("name", ["f100", "frigate (2)", "Type 45 [v2]", "tug_v1.2", "_old_"])
+def test_a_folder_that_states_nothing_keeps_its_name(name):
+    assert parse_name(name).rest == name
