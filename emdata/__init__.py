@@ -8,9 +8,14 @@ if TYPE_CHECKING:
     from emdata.curation.splits import split as split
     from emdata.errors import DamagedDataError as DamagedDataError
     from emdata.errors import EmdataError as EmdataError
+    from emdata.ingest import read as read
+    from emdata.recognition.evaluation import evaluate as evaluate
+    from emdata.recognition.prediction import predict as predict
+    from emdata.recognition.training import train as train
     from emdata.signal.augmentation import augment as augment
     from emdata.signal.derivation import derive as derive
     from emdata.signal.derivation import rcs as rcs
+    from emdata.simulation import simulate as simulate
     from emdata.store import Store as Store
     from emdata.store import Version as Version
     from emdata.store import open as open
@@ -25,10 +30,15 @@ _HOMES = {
     "Version": "store",
     "augment": "signal.augmentation",
     "derive": "signal.derivation",
+    "evaluate": "recognition.evaluation",
     "from_arrays": "arrays",
     "open": "store",
+    "predict": "recognition.prediction",
     "rcs": "signal.derivation",
+    "read": "ingest",
+    "simulate": "simulation",
     "split": "curation.splits",
+    "train": "recognition.training",
 }
 __all__ = list(_HOMES)
 

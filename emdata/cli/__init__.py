@@ -11,15 +11,22 @@ from typing import Annotated
 import typer
 
 import emdata
-from emdata.cli import signal, split, versions
+from emdata.cli import ingest, recognize, signal, simulate, split, versions
 from emdata.cli.common import note
 from emdata.errors import EmdataError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
 _PANELS = {
-    "Make data": [signal.derive, signal.augment, split.split],
-    "Recognize": [],
+    "Make data": [
+        ingest.ingest,
+        simulate.simulate,
+        simulate.fleet,
+        signal.derive,
+        signal.augment,
+        split.split,
+    ],
+    "Recognize": [recognize.train, recognize.evaluate, recognize.predict],
     "Versions": [versions.list_, versions.show, versions.log],
 }
 for _panel, _commands in _PANELS.items():

@@ -1,0 +1,168 @@
+"""The commands train, evaluate and predict."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import emdata
+from emdata.cli.common import AsJson, Ref, Scheduler, StorePath, Workers, report, take
+from emdata.cli.scores import evaluation_text, run_text, votes_text
+from emdata.store import Store
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The folder that `train` wrote.")]
+Polarizations = Annotated[
+    list[str] | None,
+    typer.Option("--polarization", metavar="P", help="Use only this polarization. Repeatable."),
+]
+Scr = Annotated[
+    list[float] | None, typer.Option(metavar="DB", help="Use only this clutter level. Repeatable.")
+]
+Snr = Annotated[
+    list[float] | None, typer.Option(metavar="DB", help="Use only this noise level. Repeatable.")
+]
+Memory = Annotated[
+    float,
+    typer.Option(metavar="GB", min=0, help="Samples beyond this size are streamed, not held."),
+]
+_MEMORY_GB = 2.0
+
+
+def train(
+    ref: Ref = None,
+    model: Annotated[str, typer.Option(metavar="NAME", help="The recognizer.")] = "resnet",
+    epochs: Annotated[
+        int | None, typer.Option(help="Default: from 40 for small data down to 5 for large.")
+    ] = None,
+    batch_size: Annotated[
+        int | None, typer.Option(help="Default: from 16 for small data up to 64 for large.")
+    ] = None,
+    seed: Annotated[int, typer.Option(help="Sets the first weights and the batches' order.")] = 0,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="The checkpoint's folder. Default: a new one in ./runs."),
+    ] = None,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace a checkpoint that is in --out.")
+    ] = False,
+    polarization: Polarizations = None,
+    scr: Scr = None,
+    snr: Snr = None,
+    stack: Annotated[
+        bool, typer.Option("--stack", help="Make a look's polarizations one sample's channels.")
+    ] = False,
+    memory: Memory = _MEMORY_GB,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+    store: StorePath = None,
+    as_json: AsJson = False,
+) -> None:
+    """Train a recognizer, and score it on the test part."""
+    with _working_on(store, ref, workers, scheduler) as cube:
+        run = emdata.train(
+            cube,
+            model=model,
+            epochs=epochs,
+            batch_size=batch_size,
+            seed=seed,
+            out=out,
+            overwrite=overwrite,
+            stack=stack,
+            **_sampling(polarization, scr, snr, memory),
+        )
+    report(as_json, run.summary(), run_text(run))
+
+
+def evaluate(
+    folder: Folder,
+    ref: Ref = None,
+    part: Annotated[
+        str,
+        typer.Option(
+            metavar="test|all",
+            help="test: only what was held out from the checkpoint. all: seen looks too.",
+        ),
+    ] = "test",
+    allow_seen: Annotated[
+        bool, typer.Option("--allow-seen", help="Score the version's own test part, seen or not.")
+    ] = False,
+    polarization: Polarizations = None,
+    scr: Scr = None,
+    snr: Snr = None,
+    memory: Memory = _MEMORY_GB,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+    store: StorePath = None,
+    as_json: AsJson = False,
+) -> None:
+    """Score a checkpoint on the looks that it has not seen."""
+    with _working_on(store, ref, workers, scheduler) as cube:
+        sampling = _sampling(polarization, scr, snr, memory)
+        evaluation = emdata.evaluate(folder, cube, part=part, allow_seen=allow_seen, **sampling)
+    report(as_json, evaluation.summary(), evaluation_text(evaluation))
+
+
+def predict(
+    folder: Folder,
+    ref: Ref = None,
+    csv: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write every sample's result to this file.")
+    ] = None,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace the --csv file if it exists.")
+    ] = False,
+    polarization: Polarizations = None,
+    scr: Scr = None,
+    snr: Snr = None,
+    memory: Memory = _MEMORY_GB,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+    store: StorePath = None,
+    as_json: AsJson = False,
+) -> None:
+    """Give each sample's class and probabilities."""
+    from emdata.recognition.prediction import check_csv_destination
+
+    if csv is not None:
+        check_csv_destination(csv, overwrite)
+    with _working_on(store, ref, workers, scheduler) as cube:
+        predictions = emdata.predict(folder, cube, **_sampling(polarization, scr, snr, memory))
+    ending = "For each sample's class and probabilities, add --csv FILE or --json."
+    if csv is not None:
+        predictions.to_csv(csv, overwrite)
+        ending = f"Wrote {csv}"
+    report(
+        as_json, predictions.summary() if as_json else {}, f"{votes_text(predictions)}\n{ending}"
+    )
+
+
+@contextmanager
+def _working_on(
+    store_path: Path | None, ref: str | None, workers: int | None, scheduler: str | None
+) -> Iterator["xr.Dataset"]:
+    """The version's cube, with Dask and PyTorch held to `workers`."""
+    version = take(Store(store_path), ref)
+
+    import torch
+
+    from emdata.execution import running_on
+
+    threads = torch.get_num_threads()
+    # More threads than PyTorch chose for this machine only slow it down.
+    torch.set_num_threads(min(workers or threads, threads))
+    try:
+        with running_on(workers, scheduler):
+            yield version.open()
+    finally:
+        torch.set_num_threads(threads)
+
+
+def _sampling(
+    polarization: list[str] | None, scr: list[float] | None, snr: list[float] | None, memory: float
+) -> dict[str, Any]:
+    return {"polarization": polarization or None, "scr": scr, "snr": snr, "memory": memory * 1e9}

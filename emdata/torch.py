@@ -1,0 +1,217 @@
+"""Cubes as PyTorch data: `loader` gives batches, and `Dataset` single samples."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+import xarray as xr
+from numpy.typing import ArrayLike
+from torch.utils import data
+
+from emdata.batching import epochs
+from emdata.batching.inputs import Preprocessing, input_names, with_inputs
+from emdata.batching.layout import Filter, Layout, Rows, select
+from emdata.batching.samples import DEFAULT_MEMORY, Samples, gather
+from emdata.cube import PARTS, classes
+from emdata.errors import EmdataError
+from emdata.options import valid_seed, whole_number
+
+MAX_BATCH_SIZE = 2**31
+
+Inputs = dict[str, torch.Tensor]
+
+
+class Dataset(data.Dataset[tuple[Inputs, torch.Tensor]]):
+    """A cube's usable samples, each as (dict of float32 (channels, length), int64 label).
+
+    Parameters
+    ----------
+    split
+        "train", "validation" or "test"; "all" or None for every sample. "auto" is the training
+        part of a cube that has a split, and every sample of one that has none.
+    inputs
+        Some of "hrrp" (the default; L2-normalized), "rcs" and "features" (standardized with the
+        statistics of the training part). Those that the cube lacks are derived.
+    polarization, scr, snr
+        Keep only these, each one value or several.
+    stack
+        Make a look's polarizations the channels of one sample, not one-channel samples.
+    memory
+        Inputs of up to this many bytes are held in RAM. Larger ones are read as needed.
+    preprocessing
+        That of other data, to treat this data alike. It settles `inputs` and `stack`.
+    """
+
+    def __init__(
+        self,
+        cube: xr.Dataset,
+        split: str | None = "auto",
+        inputs: str | Sequence[str] = "hrrp",
+        *,
+        polarization: str | Sequence[str] | None = None,
+        scr: ArrayLike | None = None,
+        snr: ArrayLike | None = None,
+        stack: bool = False,
+        memory: float = DEFAULT_MEMORY,
+        preprocessing: Preprocessing | None = None,
+    ) -> None:
+        keep = Filter(polarization, scr, snr)
+        if preprocessing is None:
+            names, statistics = input_names(inputs), None
+            layout, rows = select(with_inputs(cube, names), keep, stack)
+        else:
+            names, statistics = preprocessing.inputs, preprocessing.statistics
+            layout, rows = preprocessing.select(cube, keep)
+        self.samples = gather(
+            layout,
+            _part(layout, rows, split),
+            names,
+            training=_part(layout, rows, "auto"),
+            statistics=statistics,
+            memory=memory,
+        )
+        self.classes = classes(layout.cube)
+        self.labels = torch.from_numpy(self.samples.labels(self.classes))
+        self.preprocessing = self.samples.preprocessing
+        self.left_out = self.samples.left_out
+
+    def __len__(self) -> int:
+        return len(self.samples)
+
+    def __getitem__(self, position: int) -> tuple[Inputs, torch.Tensor]:
+        return self.__getitems__([position])[0]
+
+    def __getitems__(self, positions: Sequence[int]) -> list[tuple[Inputs, torch.Tensor]]:
+        """Several samples in one read. `DataLoader` asks this way."""
+        index = np.asarray(positions)
+        inputs = _tensors(self.samples.fetch(index))
+        return [
+            ({name: values[i] for name, values in inputs.items()}, label)
+            for i, label in enumerate(self.labels[index])
+        ]
+
+    def identities(self) -> dict[str, np.ndarray]:
+        """Each sample's ship, label, theta, phi, look_id, polarization, scr, snr and copy."""
+        return self.samples.layout.identities(self.samples.rows)
+
+
+class Loader(data.IterableDataset[tuple[Any, ...]]):
+    """Batches of samples: one epoch for each iteration. `loader` makes one from a cube.
+
+    `classes` names the labels, and `left_out` counts the samples that were not usable.
+    """
+
+    def __init__(
+        self,
+        samples: Samples,
+        classes: Sequence[str],
+        *,
+        batch_size: int = 256,
+        shuffle: bool = False,
+        seed: int = 0,
+        drop_last: bool = False,
+        identities: bool = False,
+    ) -> None:
+        self.samples, self.classes = samples, list(classes)
+        self.preprocessing, self.left_out = samples.preprocessing, samples.left_out
+        self.batch_size, self.shuffle, self.seed = batch_size, shuffle, seed
+        self._drop_last, self._identities = drop_last, identities
+        self._labels = samples.labels(classes)
+        self._counter = _EpochCounter()
+
+    def __len__(self) -> int:
+        """The batches in an epoch."""
+        whole, rest = divmod(len(self.samples), self.batch_size)
+        return whole + (rest > 0 and not self._drop_last)
+
+    def set_epoch(self, epoch: int) -> None:
+        """Give the next iteration the order of this epoch, counted from 0."""
+        self._counter.set(whole_number("epoch", epoch, 0, 2**31 - 2))
+
+    def __iter__(self) -> Iterator[tuple[Any, ...]]:
+        worker = data.get_worker_info()
+        epoch = self._counter.begin(None if worker is None else worker.seed - worker.id)
+        shuffle = np.random.default_rng([epoch, self.seed]) if self.shuffle else None
+        loads = epochs.plan(self.samples, self.batch_size, shuffle, self._drop_last)
+        return self._serve(loads if worker is None else loads[worker.id :: worker.num_workers])
+
+    def _serve(self, loads: Sequence[Rows]) -> Iterator[tuple[Any, ...]]:
+        samples = self.samples
+        for positions, inputs in epochs.batches(samples, loads, self.batch_size):
+            batch = _tensors(inputs), torch.from_numpy(self._labels[positions])
+            if self._identities:
+                yield *batch, samples.layout.identities(samples.rows[positions])
+            else:
+                yield batch
+
+
+def loader(
+    cube: xr.Dataset,
+    split: str | None = "auto",
+    inputs: str | Sequence[str] = "hrrp",
+    *,
+    batch_size: int = 256,
+    shuffle: bool | None = None,
+    seed: int = 0,
+    drop_last: bool = False,
+    identities: bool = False,
+    **options: Any,
+) -> Loader:
+    """Batches of (dict of float32 (batch, channels, length), int64 labels).
+
+    Every usable sample comes once an epoch. The order follows from `seed` and the epoch's
+    number, and by default is shuffled for all but the validation and test parts. With
+    `identities`, a batch has a third item: the columns of `Dataset.identities`.
+    `split`, `inputs` and `options` are those of `Dataset`.
+    """
+    batch_size, seed = whole_number("batch-size", batch_size, 1, MAX_BATCH_SIZE), valid_seed(seed)
+    dataset = Dataset(cube, split, inputs, **options)
+    return Loader(
+        dataset.samples,
+        dataset.classes,
+        batch_size=batch_size,
+        shuffle=split not in ("validation", "test") if shuffle is None else shuffle,
+        seed=seed,
+        drop_last=drop_last,
+        identities=identities,
+    )
+
+
+class _EpochCounter:
+    """Counts a loader's epochs, also those run by its copies in `DataLoader` workers.
+
+    One word of shared memory holds the count and a mark of the pass that last raised it. All
+    workers of a pass have the same mark and write the same word, so they need no lock.
+    """
+
+    def __init__(self) -> None:
+        self._word = torch.zeros((), dtype=torch.int64).share_memory_()
+        self._own_passes = 0
+
+    def set(self, begun: int, mark: int = 0) -> None:
+        self._word.fill_(begun << 32 | mark)
+
+    def begin(self, workers_seed: int | None) -> int:
+        """The number of the epoch that is starting."""
+        self._own_passes += 1  # Persistent workers keep their seed from pass to pass.
+        mark = 0 if workers_seed is None else hash((workers_seed, self._own_passes)) % 2**32 | 1
+        begun, last_mark = divmod(int(self._word), 2**32)
+        if mark and mark == last_mark:
+            return begun - 1
+        self.set(begun + 1, mark)
+        return begun
+
+
+def _part(layout: Layout, rows: Rows, split: str | None) -> Rows:
+    if split in (None, "all"):
+        return rows
+    if split not in ("auto", "train", "validation", "test"):
+        raise EmdataError(f"`split` is train, validation, test or all, not {split!r}.")
+    if split != "auto" and "split" not in layout.cube.variables:
+        raise EmdataError(f"The cube has no {split} part. Split it first, with emdata.split(cube).")
+    return rows[layout.parts(rows) == PARTS["train" if split == "auto" else split]]
+
+
+def _tensors(arrays: dict[str, np.ndarray]) -> Inputs:
+    return {name: torch.from_numpy(values) for name, values in arrays.items()}

@@ -1,0 +1,51 @@
+"""A small 1-D residual network for range profiles of any length."""
+
+from collections.abc import Mapping
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+
+WIDTHS = (16, 16, 32, 64, 64)
+
+
+def _convolution(inputs: int, outputs: int, kernel: int, stride: int = 1) -> nn.Sequential:
+    # A profile is treated as an image of one row, because only 2-D layers have the
+    # channels-last layout that is fastest on a CPU.
+    return nn.Sequential(
+        nn.Conv2d(inputs, outputs, (1, kernel), (1, stride), (0, kernel // 2), bias=False),
+        nn.BatchNorm2d(outputs),
+    )
+
+
+class _Block(nn.Module):
+    """Two convolutions of kernel 5 and a shortcut. Halves the length."""
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__()
+        self.first = _convolution(inputs, outputs, 5, stride=2)
+        self.second = _convolution(outputs, outputs, 5)
+        self.shortcut = _convolution(inputs, outputs, 1, stride=2)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.second(self.first(x).relu_()).add_(self.shortcut(x)).relu_()
+
+
+class ResNet(nn.Module):
+    """A kernel-7 stem, four residual blocks and average pooling: 91 K parameters.
+
+    Takes `{"hrrp": (batch, channels, length)}`, L2-normalized, and gives (batch, classes) logits.
+    """
+
+    def __init__(self, channels: int, classes: int) -> None:
+        super().__init__()
+        self.stem = _convolution(channels, WIDTHS[0], 7)
+        self.blocks = nn.Sequential(*(_Block(*widths) for widths in pairwise(WIDTHS)))
+        self.head = nn.Linear(WIDTHS[-1], classes)
+
+    def forward(self, inputs: Mapping[str, Tensor]) -> Tensor:
+        profile = inputs["hrrp"]
+        unit_power = profile * profile.shape[-1] ** 0.5
+        x = self.stem(unit_power.unsqueeze(2)).relu_()
+        x = self.blocks(x.contiguous(memory_format=torch.channels_last))
+        return self.head(x.mean(dim=(2, 3)))
