@@ -35,8 +35,9 @@ def bundled() -> dict[str, Traversable]:
 
 
 def is_catalog(source: str | Path) -> bool:
-    """Whether `source` names a catalog. A bundled name wins over a folder of the same name."""
-    return Path(source).suffix.lower() == ".toml" or str(source).lower() in bundled()
+    """Whether `source` names a catalog. As text, "demo" is the bundled one, "./demo" a folder."""
+    named = isinstance(source, str) and source.lower() in bundled()
+    return named or Path(source).suffix.lower() == ".toml"
 
 
 def load_catalog(source: str | Path) -> Catalog:

@@ -58,7 +58,7 @@ def test_an_unknown_name_lists_the_bundled_ones():
         (TUG + TUG + 'name = "TUG"', "2 ships are called 'tug'"),
         (TUG + "sisters = 2\n" + TUG + 'name = "tug-2"', "2 ships are called 'tug-2'"),
         (TUG + "[simulate]\ncenter = 3GHz", "line 5"),
-        (TUG + "[simulate]\ncenter = 3", "with its unit"),
+        (TUG + '[simulate]\ncenter = "S band"', "not a frequency"),
         (TUG + '[simulate]\nphi = "0:359:1e-9"', "larger step"),
     ],
     ids=lambda text: text[-20:],

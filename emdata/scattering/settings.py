@@ -1,12 +1,13 @@
 """The radar and solver settings of a simulation, from flags, keywords or a catalog."""
 
 from functools import cached_property
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from emdata.cube import POLARIZATIONS
+from emdata.errors import EmdataError
 from emdata.looks import angle_keys, occurrences
 from emdata.units import SPEED_OF_LIGHT, parse_frequency, parse_grid
 
@@ -58,30 +59,29 @@ class Settings(BaseModel):
     pitch: float = Field(0.0, ge=-180, le=180)
     origin: Literal["auto", "mesh", "center"] = "auto"
 
-    @model_validator(mode="after")
-    def _consistent(self) -> Self:
+    def check(self) -> None:
+        """Refuse settings that do not go together, once flags have overridden the catalog's."""
         if (angles := len(self.theta) * len(self.phi)) > MAX_ANGLES:
-            raise ValueError(
-                f"θ × φ makes {angles:,} angles, over {MAX_ANGLES:,}; use larger steps"
+            raise EmdataError(
+                f"θ × φ makes {angles:,} angles, and the limit is {MAX_ANGLES:,}. Use larger steps."
             )
         if self.frequency_hz[0] < 1e3:
-            raise ValueError(
-                f"the lowest frequency would be {self.frequency_hz[0]:g} Hz; give --center with "
-                "its unit, such as 3GHz, and a --bandwidth under twice that"
+            raise EmdataError(
+                f"The lowest frequency would be {self.frequency_hz[0]:g} Hz. Give --center with "
+                "its unit, such as 3GHz, and a --bandwidth under twice that."
             )
         if self.points > 1 and self.bandwidth < self.points:
-            raise ValueError(
-                f"{self.points:,} points do not fit in {self.bandwidth:g} Hz; give --bandwidth "
-                "with its unit, such as 150MHz, or use --points 1"
+            raise EmdataError(
+                f"{self.points:,} points do not fit in {self.bandwidth:g} Hz. Give --bandwidth "
+                "with its unit, such as 150MHz, or use --points 1."
             )
         if not 0 <= min(self.theta) <= max(self.theta) <= 180:
-            raise ValueError("θ is measured from the zenith; use --theta from 0 to 180")
+            raise EmdataError("θ is measured from the zenith. Use --theta from 0 to 180.")
         if self.sea_state is not None and max(self.theta) >= 90:
-            raise ValueError(
-                "over a sea the radar must be above the horizon, where direct and reflected "
-                "waves cancel; use --theta under 90, such as 85"
+            raise EmdataError(
+                "Over a sea, θ must be under 90°: at the horizon the direct and reflected waves "
+                "cancel. Use --theta 85, say."
             )
-        return self
 
     @property
     def span_hz(self) -> float:
