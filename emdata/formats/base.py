@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+import os
+import unicodedata
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -29,7 +31,8 @@ class File:
         self.path = path
         try:
             with path.open("rb") as stream:
-                self.start = stream.read(_FIRST_READ)
+                # Asking for more than there is would cost a fresh megabyte of memory each time.
+                self.start = stream.read(min(os.fstat(stream.fileno()).st_size, _FIRST_READ))
         except OSError as error:
             if not path.is_dir():
                 raise self.error(
@@ -38,7 +41,13 @@ class File:
             self.start = b""
         self.encoding = json.detect_encoding(self.start)
         # The beginning as text, by which formats are recognized.
-        self.head = self.start[:_HEAD].decode(self.encoding, "replace")
+        self.head = self.decode(self.start[:_HEAD])
+
+    def decode(self, data: bytes) -> str:
+        """Text with full-width characters, odd spaces and minus signs in their plain forms."""
+        text = unicodedata.normalize("NFKC", data.decode(self.encoding, "replace"))
+        # Joined files keep each one's byte-order mark.
+        return text.replace("\N{MINUS SIGN}", "-").replace("\ufeff", "")
 
     @cached_property
     def _long_data(self) -> bytes:

@@ -20,9 +20,12 @@ from emdata.units import RCS_FLOOR_DBSM, SPEED_OF_LIGHT
 NAME = "CST far-field table"
 _FIRST_HEADING = re.compile(r"(?i)\]\W*abs\s*\([^)]*\)\s*\[.*phase\s*\(")
 _HEADING = re.compile(r"([a-z][a-z.]*(?:\([^)]*\))?)\[([^\]]*)\]")
+_COMMENT = re.compile(r'"?(?:[#%!]|//)|[-=_;," \t]*$')
+# A spreadsheet's #N/A in the first column begins as a comment does.
+_ENDS_AS_A_ROW = re.compile(r'(?:[\s;,"]+[-+]?\d[-+\d.eE]*){7}[\s;,"]*$')
 _COLUMNS = ("theta", "phi", "abs(rcs)", "abs(theta)", "phase(theta)", "abs(phi)", "phase(phi)")
-_DECIBELS = {"db(m^2)": True, "db(m2)": True, "db(m²)": True, "dbm^2": True, "dbm2": True}
-_DECIBELS |= {"dbsm": True, "m^2": False, "m2": False, "m²": False, "sm": False}
+_DECIBELS = {"db(m^2)": True, "db(m2)": True, "dbm^2": True, "dbm2": True}
+_DECIBELS |= {"dbsm": True, "m^2": False, "m2": False, "sm": False}
 _FLOOR_M2 = 1.0001 * 10 ** (RCS_FLOOR_DBSM / 10)
 
 
@@ -128,7 +131,7 @@ def _headings(lines: Lines) -> tuple[_Layout, int]:
     for index in np.flatnonzero(lines.counts == TEXT).tolist():
         text = lines.line(index)
         if not _FIRST_HEADING.search(text):
-            if text.strip('-=_;," \t') and not text.lstrip('"').startswith(("#", "%", "//", "!")):
+            if not _COMMENT.match(text) or _ENDS_AS_A_ROW.search(text[-200:]):
                 others.append(index)
             continue
         try:

@@ -1,6 +1,7 @@
 """Files that no reader takes: those that are plainly not data, and those that must be refused."""
 
 import re
+from pathlib import Path
 
 from emdata.formats.base import EXPORT_AGAIN, HDF5_MAGIC, File
 from emdata.formats.names import parse_name
@@ -37,15 +38,20 @@ _TEXTS = {
 }
 
 
-def harmless_kind(file: File) -> str:
-    """What a file that is not data is. Raises for one that is data, or may be."""
-    name, suffix = file.path.name, file.path.suffix.lower()
-    if suffix in _KIND_OF_SUFFIX:
-        return _KIND_OF_SUFFIX[suffix]
-    parsed = parse_name(name, True)
-    like_an_export = parsed.frequency is not None or "[pw]" in name
-    if _DOCUMENT_NAMES.search(name) and not like_an_export:
+def kind_by_name(path: Path) -> str | None:
+    """What a file is whose name marks it as no data, such as a picture or a README."""
+    if _DOCUMENT_NAMES.search(path.name) and not _named_like_an_export(path):
         return "a document"
+    return _KIND_OF_SUFFIX.get(path.suffix.lower())
+
+
+def _named_like_an_export(path: Path) -> bool:
+    return parse_name(path.name, True).frequency is not None or "[pw]" in path.name
+
+
+def kind_by_content(file: File) -> str:
+    """What a file is that no reader recognizes. Raises if it is data, or may be."""
+    name, suffix = file.path.name, file.path.suffix.lower()
     kinds = [kind for magic, kind in _MAGIC.items() if file.start.startswith(magic)]
     head = "\n".join(line[:500] for line in file.head.splitlines())
     kinds = kinds or [kind for pattern, kind in _TEXTS.items() if re.search(pattern, head)]
@@ -60,7 +66,7 @@ def harmless_kind(file: File) -> str:
     )
     begins_as_data = re.match(r"(?i)\s*(theta\s*\[|##f)", head)
     readable = prose and suffix in (".txt", ".csv", ".tsv") and not begins_as_data
-    if like_an_export or (_DATA_SUFFIXES.fullmatch(suffix) and not readable):
+    if _named_like_an_export(file.path) or (_DATA_SUFFIXES.fullmatch(suffix) and not readable):
         state = "damaged, cut short or in an unknown layout" if file.start else "empty"
         raise file.error(f"is named like a data file, but is {state}. {EXPORT_AGAIN}")
     return "text" if prose else "not a known kind of data"

@@ -54,7 +54,8 @@ def read(file: File, facts: Facts) -> Reading:
 
 
 def _is_metadata(file: File) -> bool:
-    return file.head.lstrip().startswith("{") and '"monostatic_file"' in file.head
+    like_json = file.head.lstrip().startswith("{") or file.path.suffix.lower() == ".json"
+    return like_json and '"monostatic_file"' in file.head
 
 
 def _metadata(file: File) -> dict[str, Any]:

@@ -58,6 +58,12 @@ class Lines:
             raise self.file.error(f"has headings but no rows, so it is cut short. {EXPORT_AGAIN}")
         if (wrong := self.counts[at] != columns).any():
             index = at[wrong][0]
+            if self.counts[index] > columns and {",", "."} <= set(self.line(index)):
+                raise self.error(
+                    index,
+                    f"the row has more than {columns} numbers, or mixes decimal points and commas. "
+                    "Save it with one decimal mark and no thousands separator.",
+                )
             raise self.error(
                 index,
                 f"the row has {self.counts[index]} numbers, not {columns}, so the file is cut "
@@ -85,11 +91,8 @@ class Lines:
 def split_lines(file: File) -> Lines:
     """Parse a file whose numbers are set apart by spaces, tabs, semicolons or commas."""
     text = file.data
-    if file.encoding != "utf-8":
-        text = text.decode(file.encoding, "replace").encode()
-    if not text.isascii():
-        text = text.replace("\N{MINUS SIGN}".encode(), b"-").replace("\xa0".encode(), b" ")
-        text = text.replace("\ufeff".encode(), b"")  # joined files keep each one's mark
+    if file.encoding != "utf-8" or not text.isascii():
+        text = file.decode(text).encode()
     if not text.endswith(b"\n"):
         text += b"\n"
     point = _COMMA if b"," in text and _DECIMAL_COMMAS.search(text, 0, 1 << 14) else _POINT

@@ -9,11 +9,12 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
+from emdata.errors import EmdataError
 from emdata.execution import progress, worker_count
 from emdata.formats import FORMATS
 from emdata.formats.base import Digest, File
 from emdata.formats.facts import Facts, Options, Place
-from emdata.formats.foreign import harmless_kind
+from emdata.formats.foreign import kind_by_content, kind_by_name
 from emdata.ingest.discovery import Skipped
 from emdata.ingest.spool import Spool, Spooled
 
@@ -65,12 +66,18 @@ def scan(places: Sequence[Place], options: Options, spool: Spool) -> list[Scanne
 def _scan_file(
     place: Place, options: Options, spool: Spool, grids: dict[bytes, NDArray[np.float64]]
 ) -> Scanned | Skipped:
-    file = File(place.path)
-    reader = next((each for each in FORMATS if each.recognizes(file)), None)
-    if reader is None:
-        return Skipped(place.path, harmless_kind(file))
     facts = Facts(place, options)
-    reading = reader.read(file, facts)
+    try:
+        file = File(place.path)
+        reader = next((each for each in FORMATS if each.recognizes(file)), None)
+        if reader is None:
+            return Skipped(place.path, kind_by_name(place.path) or kind_by_content(file))
+        reading = reader.read(file, facts)
+    except EmdataError:
+        # A README or a script may quote a format's headings.
+        if kind := kind_by_name(place.path):
+            return Skipped(place.path, kind)
+        raise
     pieces = []
     for sweep in reading.sweeps:
         angles = np.array([sweep.theta, sweep.phi])

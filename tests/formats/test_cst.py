@@ -37,6 +37,7 @@ SAVED = {
     "commas": lambda text: separated(text, ","),
     "semicolons and decimal commas": lambda text: re.sub(r"(?<=\d)\.", ",", separated(text, ";")),
     "decimal commas": lambda text: re.sub(r"(?<=\d)\.", ",", text),
+    "full-width characters": lambda text: text.translate(str.maketrans("[(0-", "［（０−")),
     "upper case": str.upper,
     "empty rows": lambda text: text.replace("\n", "\n\n"),
     "title": lambda text: (
@@ -65,6 +66,8 @@ def test_as_users_save_it(tmp_path, form):
         (lambda t: t[: t.rindex("  90.000")], r"line 7: .*1 of 2 angles"),
         (lambda t: t.replace("30.000", "3O.000"), r"line 5: .*not a row of numbers"),
         (lambda t: t.replace("1.267e+01", "1.867e+01", 1), r"line 3: .*add up"),
+        (lambda t: t.replace("90.000", "#N/A", 1), r"line 4: .*not a row of numbers"),
+        (lambda t: t.replace("80.000", "80,000"), r"line 3: .*mixes decimal"),
         (lambda t: t[:300], "no rows"),
         (lambda t: t[:30], "cut short"),
         (lambda t: "", "empty"),

@@ -2,7 +2,8 @@ import pytest
 
 import emdata
 from emdata import EmdataError
-from tests.formats.exports import cst_tree, put
+from emdata.provenance import step_of
+from tests.formats.exports import cst_text, cst_tree, put
 
 
 @pytest.mark.parametrize(
@@ -23,6 +24,13 @@ def test_other_data_is_refused_as_what_it_is(tmp_path, name, content, kind):
     with pytest.raises(EmdataError, match=f"{name}: .*{kind}.*--exclude"):
         emdata.read(tmp_path)
     assert emdata.read(tmp_path, exclude=name).ship.item() == "tug"
+
+
+def test_documents_and_scripts_may_quote_a_format(tmp_path):
+    for name in ("README.txt", "parse.py"):
+        put(cst_tree(tmp_path) / name, f"The tables look like this:\n{cst_text()}and so on.\n")
+    put(tmp_path / "ships.txt", "The tug is 30 m long.\n")
+    assert len(step_of(emdata.read(tmp_path)).sources) == 10
 
 
 def test_no_real_sample_is_taken_for_what_it_is_not(reference_data):
