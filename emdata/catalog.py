@@ -67,8 +67,8 @@ def validated(model: type[Model], values: Mapping[str, Any], source: str) -> Mod
         return model.model_validate(values)
     except ValidationError as error:
         problems = [_explain(model, problem) for problem in error.errors()[:10]]
-        lines = problems[0] if len(problems) == 1 else "\n  ".join(["", *problems])
-        raise EmdataError(f"{source}: {lines}") from None
+        gap = " " if len(problems) == 1 else "\n  "
+        raise EmdataError(gap.join([f"{source}:", *problems])) from None
 
 
 def _explain(model: type[BaseModel], problem: ErrorDetails) -> str:

@@ -128,7 +128,7 @@ def _mesh_files(path: Path) -> list[Path]:
     ]
     if not found:
         raise EmdataError(
-            f"There is no mesh at {path}. Give {', '.join(files.READ_FORMATS)} files, a TOML "
+            f"There is no mesh at '{path}'. Give {', '.join(files.READ_FORMATS)} files, a TOML "
             f"catalog, or one of {', '.join(bundled())}."
         )
     return sorted(found)

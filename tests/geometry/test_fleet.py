@@ -46,7 +46,8 @@ def test_a_ship_is_closed_solids_that_all_hang_together(kind):
 def test_the_bow_is_at_plus_x_and_the_sides_differ(kind):
     vertices = build_ship(kind, 100).vertices
     x, y, _ = vertices[vertices[:, 2] == 0].T  # the waterline
-    assert abs(y[x.argmax()]) < 1e-6 + abs(y.mean()) < np.abs(y[x == x.min()]).max()
+    stem, transom = np.ptp(y[x == x.max()]), np.ptp(y[x == x.min()])
+    assert stem == 0 < transom
     assert KDTree(vertices).query(vertices * (1, -1, 1))[0].max() > 0.2
 
 
