@@ -65,17 +65,7 @@ def read(file: File, facts: Facts) -> Reading:
         _check_grid(file, table)
     facts.assume("CST's phase origin, by default the centre of a model's bounding box, is range 0.")
 
-    theta, phi = table.theta, table.phi
-    mirrored = (theta < 0) | (theta > 180)
-    if mirrored.any():
-        facts.assume(
-            "A CST row with θ < 0° is the direction (−θ, φ + 180°), with its sign changed."
-        )
-        theta, phi = (
-            np.where(mirrored, -theta % 360, theta),
-            np.where(mirrored, (phi + 180) % 360, phi),
-        )
-
+    theta, phi, mirrored = _directions(table, facts)
     silent = table.rcs_m2 <= _FLOOR_M2
     if table.phase_deg.any() or silent.all():
         _check_total(file, table, facts)
@@ -179,6 +169,16 @@ def _layout(headings: str) -> _Layout:
         if not name.startswith("abs") and units[name].rstrip(".") not in ("deg", "°", "degrees"):
             raise EmdataError(f"{name} is in [{units[name]}]. Export it in degrees.")
     return _Layout(len(names), tuple(map(names.index, _COLUMNS)), scales == {True})
+
+
+def _directions(table: Table, facts: Facts) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """θ in [0°, 180°], φ, and the rows that lay beyond a pole, where θ̂ and φ̂ are reversed."""
+    if table.theta.min() >= 0 and table.theta.max() <= 180:
+        return table.theta, table.phi, np.zeros(table.theta.size, bool)
+    facts.assume("A CST row with θ < 0° is the direction (−θ, φ + 180°), with its sign changed.")
+    signed = np.round(180 - (180 - table.theta) % 360, 9)
+    mirrored = signed < 0
+    return np.abs(signed), np.where(mirrored, (table.phi + 180) % 360, table.phi), mirrored
 
 
 def _amplitudes(table: Table, frequency_hz: float, mirrored: np.ndarray) -> NDArray[np.complex64]:

@@ -56,10 +56,11 @@ def kind_by_content(file: File) -> str:
     head = "\n".join(line[:500] for line in file.head.splitlines())
     kinds = kinds or [kind for pattern, kind in _TEXTS.items() if re.search(pattern, head)]
     if kinds:
+        pattern = name if suffix in ("", ".txt", ".h5", ".nc", ".json") else f"*{file.path.suffix}"
         raise file.error(
             f"this is {kinds[0]}. emdata does not read that kind of file; it reads monostatic CST "
             "RCS tables, Feko .ffe, HFSS SBR+ json + h5, and its own Zarr and NetCDF cubes. "
-            f'Convert or unpack it, or leave it out with --exclude "*{file.path.suffix or name}".'
+            f'Convert or unpack it, or leave it out with --exclude "{pattern}".'
         )
     prose = "\0" not in head and len(re.findall(r"[^\W\d_]{2}", head)) > len(
         re.findall(r"\d", head)

@@ -121,9 +121,10 @@ def test_a_table_without_phase_is_given_none(tmp_path):
         emdata.read(tmp_path)
 
 
-def test_negative_theta_is_the_opposite_azimuth_with_the_other_sign(tmp_path):
+@pytest.mark.parametrize("theta", [-80, 280])
+def test_negative_theta_is_the_opposite_azimuth_with_the_other_sign(tmp_path, theta):
     headings = CST_HEADINGS.format("m^2")
-    signed = read(tmp_path / "a", headings + "-80 10 5 4 30 1 70 0\n")
+    signed = read(tmp_path / "a", headings + f"{theta} 10 5 4 30 1 70 0\n")
     plain = read(tmp_path / "b", headings + "80 190 5 4 210 1 250 0\n")
     assert (signed.theta.item(), signed.phi.item()) == (80, 190)
     np.testing.assert_allclose(signed.scattering, plain.scattering, rtol=1e-5)
