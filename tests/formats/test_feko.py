@@ -56,6 +56,17 @@ def test_the_polarization_is_never_guessed(tmp_path):
         read(tmp_path, feko_text(), None)
 
 
+def test_a_long_file_is_read_whole_unless_it_is_past_the_limit(tmp_path, monkeypatch):
+    text = feko_text(angles=[(90, phi / 2) for phi in range(600)])
+    assert len(text) > 1 << 20
+    cube = read(tmp_path, text)
+    assert cube.scattering.shape == (1, 2, 600, 5)
+    assert_right(cube, "tug", rtol=1e-6)
+    monkeypatch.setattr("emdata.formats.base.MAX_FILE_BYTES", 1 << 20)
+    with pytest.raises(EmdataError, match="several parts"):
+        read(tmp_path, text)
+
+
 def test_the_real_ship(reference_data):
     cube = emdata.read(reference_data / "samples/feko/1-boat*.ffe", polarization="V")
     assert cube.ship.item() == "1-boat-0du-2L-modelMesh-hrrp-lowphi-beside"
