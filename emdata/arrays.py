@@ -67,7 +67,7 @@ def from_arrays(
     present = ~np.isnan(data).all(axis=(1, 3)) & ~_repeats(data, theta, phi)
     if not present.any():
         raise EmdataError(f"Every value of {name} is NaN.")
-    by_ship = sorted(np.arange(n_ships), key=lambda index: natural_key(ships[index]))
+    by_ship = sorted(np.arange(n_ships), key=lambda index: natural_key(str(ships[index])))
     by_channel, by_axis = np.argsort(channels), np.argsort(axis)
     kept = np.flatnonzero(present.any(axis=0) | np.isnan(data).all(axis=(0, 1, 3)))
     data = data[np.ix_(by_ship, by_channel, kept, by_axis)]

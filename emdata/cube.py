@@ -6,7 +6,7 @@ Time goes as exp(+jÏ‰t), so a point d metres beyond the origin contributes exp(â
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 import dask.array as da
@@ -54,7 +54,7 @@ _MEANINGS = {
 _BLOCK_BYTES = 8 << 20
 
 
-def variable(name: str, dims: str | Sequence[str], data: Any, **attrs: Any) -> xr.Variable:
+def variable(name: str, dims: str | Sequence[Hashable], data: Any, **attrs: Any) -> xr.Variable:
     """One of the schema's variables or coordinates, with its `units` and `long_name`."""
     units, long_name = _MEANINGS[name]
     return xr.Variable(dims, data, {"units": units, "long_name": long_name, **attrs})

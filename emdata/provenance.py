@@ -165,7 +165,7 @@ def _json(value: Any) -> str:
 def _hash_values(values: np.ndarray) -> str:
     if values.dtype.kind in "OUT":
         return hashlib.sha256(_json(values).encode()).hexdigest()
-    return hashlib.sha256(np.ascontiguousarray(values).view(np.uint8)).hexdigest()
+    return hashlib.sha256(np.ascontiguousarray(values).view(np.uint8).data).hexdigest()
 
 
 def _token(var: xr.Variable) -> str:

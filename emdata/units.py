@@ -57,7 +57,7 @@ def parse_grid(grid: str | ArrayLike) -> NDArray[np.float64]:
         raise EmdataError(
             f"The grid {grid!r} has more than {MAX_GRID_POINTS:,} points. Use a larger step."
         )
-    return np.round(float(start) + float(step) * np.arange(count), 10)
+    return (float(start) + float(step) * np.arange(count, dtype=np.float64)).round(10)
 
 
 def _number(text: str, problem: str) -> Decimal:

@@ -1,8 +1,12 @@
+import json
 import os
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import settings
+
+from emdata.cli import main
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -21,3 +25,17 @@ def reference_data():
 def _own_store(tmp_path, monkeypatch):
     """No test touches a real store."""
     monkeypatch.setenv("EMDATA_STORE", str(tmp_path / "store"))
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs a command in this process. Gives `code`, `out`, `err`, and `json` if it was asked."""
+
+    def run(*words):
+        with pytest.raises(SystemExit) as ended:
+            main([str(word) for word in words])
+        out, err = capsys.readouterr()
+        parsed = json.loads(out) if "--json" in words else None
+        return SimpleNamespace(code=ended.value.code or 0, out=out, err=err, json=parsed)
+
+    return run

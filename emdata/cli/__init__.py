@@ -5,7 +5,7 @@ A command imports what is heavy inside its body, so that `--help` stays quick.
 
 import json
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Annotated
 
 import typer
@@ -17,7 +17,7 @@ from emdata.errors import EmdataError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
-_PANELS = {
+_PANELS: dict[str, list[Callable[..., None]]] = {
     "Make data": [
         ingest.ingest,
         simulate.simulate,

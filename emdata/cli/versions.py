@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from emdata.cli.common import AsJson, Ref, StorePath, report, take
-from emdata.cli.text import contents_rows, count, headline, some, table
+from emdata.cli.text import contents_rows, count, headline, table
 from emdata.store import Store, Version
 from emdata.store.versions import SHORT_ID
 
@@ -53,7 +53,7 @@ def log(ref: Ref = None, store: StorePath = None, as_json: AsJson = False) -> No
     source = Store(store)
     version = take(source, ref)
     names = source.names() | {version.id: version.name}
-    steps = [
+    steps: list[dict[str, Any]] = [
         {key: record[key] for key in ("id", "step", "parameters", "parents", "sources")}
         | {"name": names.get(record["id"]), "stored": record["id"] in source}
         for record in version.lineage()
@@ -78,8 +78,12 @@ def _step(record: Mapping[str, Any]) -> str:
 
 
 def _value(value: Any) -> str:
+    """A parameter in brief. `--json` has all of it."""
+    if isinstance(value, float):
+        return f"{value:.7g}"
     if isinstance(value, dict):
-        return some([f"{key}:{_value(item)}" for key, item in value.items()], most=3)
+        return f"({count(len(value), 'entry', 'entries')})"
     if isinstance(value, list):
-        return f"[{some([_value(item) for item in value[:4]] + value[4:], most=4)}]"
-    return f"{value:.7g}" if isinstance(value, float) else str(value)
+        brief = len(value) <= 6 and not any(isinstance(item, dict | list) for item in value)
+        return ",".join(map(_value, value)) if brief else f"({count(len(value), 'value')})"
+    return str(value)

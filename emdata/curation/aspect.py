@@ -23,7 +23,7 @@ def block_numbers(off_bow: NDArray[np.int64], block_deg: float) -> NDArray[np.in
 def block_parts(
     blocks: NDArray[np.int64], block_deg: float, test: float, validation: float, seed: int
 ) -> NDArray[np.int8]:
-    """The part of each block from bow to stern. `blocks` has one entry for each azimuth held.
+    """The part of each block from bow to stern. `blocks` has an entry for each look.
 
     The held-out blocks are spread over the half circle by the seed alone, so that more ships or
     angles move none. Only where that would serve a part badly, as in a narrow sector, are they

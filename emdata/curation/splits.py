@@ -89,7 +89,7 @@ def _by_aspect(cube: xr.Dataset, options: Mapping[str, Any]) -> xr.Variable:
     )
     if (off_bow[present] < 0).any():
         raise EmdataError("A split by aspect needs every look's azimuth. Use --by look.")
-    held = block_numbers(np.unique(off_bow[present]), options["block"])
+    held = block_numbers(off_bow[present], options["block"])
     of_block = block_parts(
         held, options["block"], options["test"], options["validation"], options["seed"]
     )

@@ -159,7 +159,8 @@ def _corrupted(
     return da.blockwise(
         partial(_corrupt_block, law=law, per_look=options["reference"] == "look"),
         "dspac",
-        *(samples, "spac"),
+        # The slice keeps Dask from fusing the source, which may be a solver, into every draw.
+        *(samples[None], "dspac"),
         *(da.from_array(clean["look_id"].values, (1, samples.chunks[2])), "sa"),
         *(da.from_array(keys, (1, -1)), "dp"),
         *(da.from_array(scr, 1), "d"),
@@ -194,6 +195,6 @@ def _corrupt_block(
 ) -> np.ndarray:
     power = mean_power(samples) if floor is None else floor
     if per_look:
-        channels = np.isfinite(power).sum(axis=1, keepdims=True)
-        power = np.nansum(power, axis=1, keepdims=True) / np.maximum(channels, 1)
-    return corrupt(samples, power, keys[..., None], look_ids[:, None], law, scr[0], snr[0])[None]
+        channels = np.isfinite(power).sum(axis=2, keepdims=True)
+        power = np.nansum(power, axis=2, keepdims=True) / np.maximum(channels, 1)
+    return corrupt(samples, power, keys[..., None], look_ids[:, None], law, scr[0], snr[0])

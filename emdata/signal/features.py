@@ -123,7 +123,7 @@ def _entropy(x: np.ndarray, scale: float, total: float) -> float:
         relative = float32(x[i] * scale)
         q = relative * relative
         weighted += q * log(q + float32(1e-37))
-    return (math.log(total) - weighted / total) / math.log(2)
+    return (math.log(total) - float64(weighted) / total) / math.log(2)
 
 
 @kernel(fastmath=_SUMS)

@@ -1,6 +1,7 @@
 """Windows over a frequency sweep. All are symmetric."""
 
 import warnings
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +12,7 @@ from emdata.options import choice, number
 DEFAULT_WINDOW = "hamming"
 
 # Importing scipy.signal takes longer than a small job, so the usual windows come from NumPy.
-_PLAIN = {
+_PLAIN: dict[str, Callable[[int], np.ndarray]] = {
     "hamming": np.hamming,
     "hann": np.hanning,
     "blackman": np.blackman,

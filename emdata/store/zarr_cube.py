@@ -12,6 +12,7 @@ import numpy as np
 import xarray as xr
 import zarr
 from zarr.codecs import Crc32cCodec
+from zarr.storage import MemoryStore
 
 from emdata.cube import PARTS, VARIABLES, block_chunks
 from emdata.errors import EmdataError
@@ -29,7 +30,6 @@ def write_cube(cube: xr.Dataset, folder: Path, known: Mapping[str, Path]) -> Fil
         for name in VARIABLES
         if name in cube
     }
-    _describe_arrays(cube, layouts, folder)
     files: Files = {}
     tasks, needed = {}, 0
     for name, layout in layouts.items():
@@ -50,11 +50,10 @@ def write_cube(cube: xr.Dataset, folder: Path, known: Mapping[str, Path]) -> Fil
     for name, written in entries.items():
         for index in layouts[name].indices():
             files[f"{name}/{shard_key(index)}"] = written[index]
-    _write_rest(rest, folder)
-    for path in folder.rglob("*"):
-        key = path.relative_to(folder).as_posix()
-        if key not in files and path.is_file():
-            files[key] = file_entry(path)
+    for key, buffer in _small_files(cube, rest, layouts).items():
+        (folder / key).parent.mkdir(parents=True, exist_ok=True)
+        (folder / key).write_bytes(buffer.to_bytes())
+        files[key] = file_entry(folder / key)
     return dict(sorted(files.items()))
 
 
@@ -69,11 +68,28 @@ def _write_tasks(data: Any, writer: ShardWriter) -> Any:
     return data.map_blocks(write, chunks=(1,) * data.ndim, name=name, meta=meta)
 
 
-def _describe_arrays(cube: xr.Dataset, layouts: Mapping[str, Layout], folder: Path) -> None:
-    group = zarr.create_group(folder, zarr_format=3)
+def _small_files(
+    cube: xr.Dataset, rest: xr.Dataset, layouts: Mapping[str, Layout]
+) -> dict[str, Any]:
+    """All that is not a shard: `rest` (coordinates, users' own variables) and the metadata.
+
+    They are made in memory because Zarr's own file store needs hard links.
+    """
+    files: dict[str, Any] = {}
+    memory = MemoryStore(files)
+    encoding: dict[Any, dict[str, Any]] = {
+        name: {"compressors": [Crc32cCodec()], "chunks": var.shape}
+        for name, var in rest.variables.items()
+    }
+    if "split" in encoding:
+        encoding["split"]["fill_value"] = PARTS["unused"]
+    rest.drop_encoding().to_zarr(
+        memory, zarr_format=3, consolidated=False, encoding=encoding, write_empty_chunks=True
+    )
     for name, layout in layouts.items():
-        group.create_array(
-            name,
+        zarr.create_array(
+            memory,
+            name=name,
             shape=layout.shape,
             dtype=layout.dtype,
             shards=layout.shard,
@@ -83,27 +99,11 @@ def _describe_arrays(cube: xr.Dataset, layouts: Mapping[str, Layout], folder: Pa
             dimension_names=[str(dim) for dim in cube[name].dims],
             attributes={key: np.asarray(value).tolist() for key, value in cube[name].attrs.items()},
         )
-
-
-def _write_rest(rest: xr.Dataset, folder: Path) -> None:
-    """Write all that is not in shards: coordinates, attributes, and users' own variables."""
-    encoding: dict[Any, dict[str, Any]] = {
-        name: {"compressors": [Crc32cCodec()], "chunks": var.shape}
-        for name, var in rest.variables.items()
-    }
-    if "split" in encoding:
-        encoding["split"]["fill_value"] = PARTS["unused"]
     with warnings.catch_warnings():
         # Consolidated metadata is an extension of Zarr v3, and `open_zarr` warns without it.
         warnings.filterwarnings("ignore", "Consolidated metadata")
-        rest.drop_encoding().to_zarr(
-            folder,
-            mode="a",
-            zarr_format=3,
-            consolidated=True,
-            encoding=encoding,
-            write_empty_chunks=True,
-        )
+        zarr.consolidate_metadata(memory)
+    return files
 
 
 def file_entry(path: Path) -> dict[str, Any]:
