@@ -1,4 +1,19 @@
-from emdata.cli import main
+"""The entry point of `emdata` and `python -m emdata`."""
+
+import atexit
+import gc
+
+
+def run() -> None:
+    """Run the command line as a process of its own."""
+    # The libraries make a million objects that live to the end. Searching them for cycles, on
+    # import and again on exit, would add half a second to every command.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
+    from emdata.cli import main
+
+    main()
+
 
 if __name__ == "__main__":
-    main()
+    run()

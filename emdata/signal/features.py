@@ -132,9 +132,11 @@ def _peaks(x: np.ndarray, mean: float) -> tuple[float, float]:
     count = heights = 0.0
     before, here, after = x[:-2], x[1:-1], x[2:]
     for i in range(here.size):
-        peak = (here[i] > before[i]) & (here[i] > after[i]) & (here[i] > mean)
-        count += 1.0 if peak else 0.0
-        heights += float64(here[i]) if peak else 0.0
+        # Arithmetic in place of a branch, which the processor could not predict.
+        height = float64(here[i])
+        peak = float64((here[i] > before[i]) & (here[i] > after[i]) & (height > mean))
+        count += peak
+        heights += peak * height
     return count, heights
 
 

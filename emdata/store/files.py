@@ -1,5 +1,6 @@
 """Writing files so that they outlive a crash, and appear whole or not at all."""
 
+import hashlib
 import json
 import os
 import shutil
@@ -9,6 +10,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+
+import xxhash
 
 from emdata.errors import DamagedDataError
 
@@ -61,6 +64,13 @@ def share(source: Path, target: Path) -> None:
         os.link(source, target)
     except OSError:
         shutil.copyfile(source, target)
+
+
+def file_entry(path: Path) -> dict[str, Any]:
+    """A manifest's entry for a file: its XXH3 128-bit hash and its size."""
+    with path.open("rb") as file:
+        digest = hashlib.file_digest(file, xxhash.xxh3_128)  # type: ignore[arg-type]
+        return {"xxh128": digest.hexdigest(), "size": file.tell()}
 
 
 def write_json(path: Path, value: Any) -> None:

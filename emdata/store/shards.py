@@ -18,6 +18,7 @@ from typing import Any, BinaryIO, Self
 import dask.array as da
 import google_crc32c
 import numpy as np
+import xxhash
 
 from emdata.store.files import damaged, share
 
@@ -87,7 +88,7 @@ def _encode(block: np.ndarray, layout: Layout) -> list[Any]:
 
 @dataclass(frozen=True)
 class ShardWriter:
-    """Writes one variable's blocks. `known` maps SHA-256 to stored shards, to be shared."""
+    """Writes one variable's blocks. `known` maps hashes to stored shards, to be shared."""
 
     folder: Path
     layout: Layout
@@ -96,7 +97,7 @@ class ShardWriter:
     def __call__(self, block: np.ndarray, index: tuple[int, ...]) -> dict[str, Any]:
         """Write one shard, and return its entry for the manifest."""
         pieces = _encode(block, self.layout)
-        digest = hashlib.sha256()
+        digest = xxhash.xxh3_128()
         for piece in pieces:
             digest.update(piece)
         path = self.folder / shard_key(index)
@@ -111,7 +112,7 @@ class ShardWriter:
                 if hasattr(os, "posix_fadvise"):
                     # Starts the disk now, beside the computing, so that the final sync is short.
                     os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
-        return {"sha256": digest.hexdigest(), "size": sum(map(len, pieces))}
+        return {"xxh128": digest.hexdigest(), "size": sum(map(len, pieces))}
 
 
 class ShardReader:

@@ -169,7 +169,7 @@ class Store:
 
         parents = [self._load(parent.id) for parent in step.parents if parent.id in self]
         known = {
-            entry["sha256"]: parent.path / key
+            entry["xxh128"]: parent.path / key
             for parent in parents
             for key, entry in parent.manifest["files"].items()
         }

@@ -1,6 +1,5 @@
 """A whole cube as a plain Zarr v3 folder, with the hash of every file in it."""
 
-import hashlib
 import shutil
 import warnings
 from collections.abc import Mapping
@@ -17,10 +16,10 @@ from zarr.storage import MemoryStore
 from emdata.cube import PARTS, VARIABLES, block_chunks
 from emdata.errors import EmdataError
 from emdata.execution import compute
-from emdata.store.files import damaged, read_json, share
+from emdata.store.files import damaged, file_entry, read_json, share
 from emdata.store.shards import Layout, ShardReader, ShardWriter, reader_of, shard_key
 
-Files = dict[str, dict[str, Any]]  # path within the cube's folder → its sha256 and size
+Files = dict[str, dict[str, Any]]  # path within the cube's folder → its xxh128 and size
 
 
 def write_cube(cube: xr.Dataset, folder: Path, known: Mapping[str, Path]) -> Files:
@@ -104,12 +103,6 @@ def _small_files(
         warnings.filterwarnings("ignore", "Consolidated metadata")
         zarr.consolidate_metadata(memory)
     return files
-
-
-def file_entry(path: Path) -> dict[str, Any]:
-    """A file's entry in a manifest."""
-    with path.open("rb") as file:
-        return {"sha256": hashlib.file_digest(file, "sha256").hexdigest(), "size": file.tell()}
 
 
 def read_cube(folder: Path, files: Files) -> xr.Dataset:

@@ -1,4 +1,3 @@
-import hashlib
 import json
 import os
 import shutil
@@ -7,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 import xarray as xr
+import xxhash
 
 import emdata
 from emdata import DamagedDataError, EmdataError
@@ -72,11 +72,11 @@ def test_the_manifest_hashes_every_file(store):
     version = store.commit(emdata.augment(random_cube(), scr=10, seed=4))
     manifest = json.loads((version.folder / "manifest.json").read_text())
     on_disk = {
-        path.relative_to(version.path).as_posix(): hashlib.sha256(path.read_bytes()).hexdigest()
+        path.relative_to(version.path).as_posix(): xxhash.xxh3_128_hexdigest(path.read_bytes())
         for path in version.path.rglob("*")
         if path.is_file()
     }
-    assert {key: entry["sha256"] for key, entry in manifest["files"].items()} == on_disk
+    assert {key: entry["xxh128"] for key, entry in manifest["files"].items()} == on_disk
     assert (manifest["seed"], manifest["software"]["numpy"]) == (4, np.__version__)
 
 
