@@ -8,11 +8,18 @@ currents of 1986. The form here is bistatic, as the paths by way of the sea need
 
 import math
 
+from emdata.scattering.beams import GRAZING
 from emdata.scattering.compiling import Record, entry, inline, inner
-from emdata.scattering.echoes import Matrix, add_line, has_room
+from emdata.scattering.echoes import Matrix, add_line, fade_in, has_room
 from emdata.scattering.scene import Geometry
-from emdata.scattering.vectors import Vector, cross, dot, load, moved, scaled
+from emdata.scattering.vectors import Vector, cross, dot, load, minus, moved, scaled
 from emdata.scattering.workspace import Workspace
+
+_FADE = math.radians(2.0)
+"""A trailing edge's echo fades as the wave comes to graze its face within this angle.
+
+First-order theory has no single limit there, while the true echo of a sheet falls to zero.
+"""
 
 _NUDGE = 1e-4
 """Radians kept between an angle and a point where the coefficients are 0/0 or ∞ − ∞."""
@@ -60,7 +67,10 @@ def _coefficients(wedge: Record, sender: Record, receiver: Record) -> Matrix:
     angle = math.atan2(-dot(incident, cross(tangent, face)), -dot(incident, face))
     if angle < wedge.opening / 2 - math.pi:
         angle += math.tau
-    angle = min(max(angle, _NUDGE), wedge.opening - _NUDGE)
+    above_face = min(angle, wedge.opening - angle)
+    if above_face <= 0.0:
+        return 0.0, 0.0, 0.0, 0.0
+    fade = fade_in(above_face / _FADE)
     n = wedge.opening / math.pi
     soft, hard = _fringe_current(tangent, face, incident, scattered, angle, n)
     # The other face's frame is right-handed with the tangent reversed, which also turns the
@@ -73,7 +83,7 @@ def _coefficients(wedge: Record, sender: Record, receiver: Record) -> Matrix:
     h_along, v_along = dot(load(sender.h), tangent), dot(load(sender.v), tangent)
     from_h = moved(scaled(soft, h_along), hard, v_along)
     from_v = moved(scaled(soft, v_along), hard, -h_along)
-    h, v = load(receiver.h), load(receiver.v)
+    h, v = scaled(load(receiver.h), fade), scaled(load(receiver.v), fade)
     return dot(h, from_h), dot(h, from_v), dot(v, from_h), dot(v, from_v)
 
 
@@ -83,16 +93,18 @@ def _fringe_current(
 ) -> tuple[Vector, Vector]:
     """One face's line current over 2j/k, for unit E and for unit ηH along the tangent.
 
-    The wave arrives `angle` above the face, and the air round the wedge fills n·π.
+    The wave arrives `angle` above the face, and the air round the wedge fills n·π. The part along
+    the scattered direction, which does not radiate, is arbitrary.
     """
     cos_beta = dot(incident, tangent)
     sin_beta_2 = 1.0 - cos_beta * cos_beta
     sin_beta = math.sqrt(sin_beta_2)
-    grazing_ray = moved(scaled(face, sin_beta), tangent, cos_beta)
-    mu = (dot(scattered, grazing_ray) - cos_beta * cos_beta) / sin_beta_2
+    # From the scattered direction to the grazing ray. The current grows as this shrinks.
+    apart = minus(moved(scaled(face, sin_beta), tangent, cos_beta), scattered)
+    mu = 1.0 - dot(apart, apart) / (2 * sin_beta_2)
     # With cos σ = −μ. Far from the diffraction cone σ is imaginary, and all else stays real.
     if mu >= -1.0:
-        sigma = min(max(math.acos(-min(mu, 1.0)), _NUDGE), math.pi - _NUDGE)
+        sigma = min(max(math.acos(-mu), _NUDGE), math.pi - _NUDGE)
         if abs(sigma - angle) < _NUDGE:
             sigma = angle + (_NUDGE if angle < 1.0 else -_NUDGE)
         mu = -math.cos(sigma)
@@ -104,8 +116,9 @@ def _fringe_current(
         cos_part, sin_ratio = (growth + 1.0 / growth) / 2, (growth - 1.0 / growth) / 2 / sinh
     exact = 1.0 / (n * (math.cos(angle / n) - cos_part))
     soft, hard, at_edge = exact * math.sin(angle / n), exact * sin_ratio, 1.0 / n
-    if angle < math.pi:  # the face is lit, so it has a physical-optics current to take away
+    # A lit face has a physical-optics current to take away.
+    if (math.pi - angle) * sin_beta > GRAZING:
         optics = 1.0 / (math.cos(angle) + mu)
         soft, hard, at_edge = soft - optics * math.sin(angle), hard - optics, at_edge - 1.0
-    along = cos_beta * (mu * hard - at_edge) / sin_beta_2
-    return scaled(tangent, soft / sin_beta_2), moved(scaled(face, hard / sin_beta), tangent, along)
+    from_hard = moved(scaled(apart, hard), tangent, cos_beta * ((mu - 1.0) * hard - at_edge))
+    return scaled(tangent, soft / sin_beta_2), scaled(from_hard, 1.0 / sin_beta_2)

@@ -22,6 +22,13 @@ _AREA_SPREAD = 1e-2
 
 
 @inline
+def fade_in(share: float) -> float:
+    """A smooth step from 0 to 1, for an echo that would otherwise switch on all at once."""
+    share = min(share, 1.0)
+    return share * share * (3.0 - 2.0 * share)
+
+
+@inline
 def has_room(state: Record, echoes: np.ndarray) -> bool:
     """Is there room for one more polygon's echoes? Marks the workspace as full if not."""
     state.full |= state.echoes + 2 * SCRATCH > len(echoes)

@@ -9,7 +9,6 @@ from emdata.scattering.polygons import (
     grown,
     polygon_of,
     search_outlines,
-    steepness,
     value,
 )
 from emdata.scattering.scene import FLATNESS, Geometry
@@ -95,7 +94,7 @@ def _shadowed(
         if low >= high:
             break
         line = border(work.points, shadow, i)
-        slack = margin * steepness(line)
+        slack = margin * np.sqrt(line[0] ** 2 + line[1] ** 2)
         inside_p, inside_q = value(line, p[0], p[1]) + slack, value(line, q[0], q[1]) + slack
         low, high = narrowed(low, high, inside_p, inside_q)
     return low, high

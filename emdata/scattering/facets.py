@@ -4,8 +4,8 @@ import numpy as np
 
 from emdata.scattering.compiling import entry, inline
 from emdata.scattering.soup import MIRROR, area_vectors, edge_numbers
-from emdata.scattering.tree import build_tree, search_tree
-from emdata.scattering.vectors import VECTOR, cross, dot, length, load, minus
+from emdata.scattering.tree import build_tree, search_near, slab_round
+from emdata.scattering.vectors import VECTOR, Vector, cross, dot, length, load, minus
 
 # A facet lies in the plane normal · p = offset, and its `count` corners, from `start` on, run
 # anticlockwise round the normal. Facets that touch or overlap in one plane share a `plane` number.
@@ -42,7 +42,7 @@ def merge_facets(
     own_normals = areas / sizes[:, None]
 
     planes = np.full(len(faces), -1)
-    tree = build_tree(triangles.min(axis=1), triangles.max(axis=1))
+    tree = build_tree(triangles)
     seeds, scratch = np.argsort(-sizes, kind="stable"), np.empty((2, len(faces) + 1), np.int32)
     _flood_planes(triangles, own_normals, tree, seeds, tolerance, planes, *scratch)
 
@@ -85,8 +85,7 @@ def with_images(
 
 def facet_tree(facets: np.ndarray, corners: np.ndarray) -> np.ndarray:
     steps = np.minimum(np.arange(facets["count"].max()), facets["count"][:, None] - 1)
-    padded = corners[facets["start"][:, None] + steps]
-    return build_tree(padded.min(axis=1), padded.max(axis=1))
+    return build_tree(corners[facets["start"][:, None] + steps])
 
 
 @entry
@@ -108,24 +107,14 @@ def _flood_planes(
         planes[seed], pending[0], waiting = seed, seed, 1
         while waiting:
             waiting -= 1
-            corners = triangles[pending[waiting]]
-            x = _slab_round(corners, (1.0, 0.0, 0.0), tolerance)
-            y = _slab_round(corners, (0.0, 1.0, 0.0), tolerance)
-            z = _slab_round(corners, (0.0, 0.0, 1.0), tolerance)
-            for i in range(search_tree(tree, x, y, z, found)):
+            for i in range(search_near(tree, triangles[pending[waiting]], tolerance, found)):
                 other = found[i]
                 if planes[other] >= 0 or abs(dot(normal, load(normals[other]))) < 0.99:
                     continue
-                _, low, high = _slab_round(triangles[other], normal, -tolerance)
+                _, low, high = slab_round(triangles[other], normal, -tolerance)
                 if high <= dot(normal, anchor) <= low:
                     planes[other], pending[waiting] = seed, other
                     waiting += 1
-
-
-@inline
-def _slab_round(corners: np.ndarray, axis: tuple, margin: float) -> tuple:
-    a, b, c = dot(load(corners[0]), axis), dot(load(corners[1]), axis), dot(load(corners[2]), axis)
-    return axis, min(a, min(b, c)) - margin, max(a, max(b, c)) + margin
 
 
 def _half_edges(
@@ -150,7 +139,7 @@ def _half_edges(
 
 @inline
 def _bulge(
-    vertices: np.ndarray, normal: tuple, halves: np.ndarray, before: int, at: int, after: int
+    vertices: np.ndarray, normal: Vector, halves: np.ndarray, before: int, at: int, after: int
 ) -> float:
     """How far one half-edge's tail stands outside the line between the tails of two others."""
     a, b = load(vertices[halves[before].tail]), load(vertices[halves[at].tail])

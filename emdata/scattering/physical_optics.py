@@ -4,7 +4,7 @@ import numpy as np
 
 from emdata.scattering.beams import across, plane_depth, sees
 from emdata.scattering.compiling import HUGE, Record, entry, inline
-from emdata.scattering.echoes import Matrix, add_polygon, has_room
+from emdata.scattering.echoes import Matrix, add_polygon, fade_in, has_room
 from emdata.scattering.polygons import (
     Line,
     Polygon,
@@ -21,6 +21,9 @@ from emdata.scattering.polygons import (
 from emdata.scattering.scene import Geometry
 from emdata.scattering.vectors import Vector, dot, load, minus, moved, scaled
 from emdata.scattering.workspace import Workspace
+
+_FADE = np.radians(0.1)
+"""A reflected beam's echo fades within this angle of grazing, as the reverse path's does."""
 
 
 @entry
@@ -74,6 +77,9 @@ def _coupling(beam: Record, normal: Vector, radar: Record) -> Matrix:
     direction = load(beam.direction)
     # The lit side's normal points at the radar, which settles its sign.
     scale = (1.0 if beam.bounce % 2 else -1.0) / dot(normal, load(radar.direction))
+    if beam.bounce > 1:
+        grazing = min(abs(dot(normal, direction)), abs(dot(normal, load(radar.direction))))
+        scale *= fade_in(grazing / _FADE)
     from_h = scaled(_current(normal, direction, load(beam.h)), scale)
     from_v = scaled(_current(normal, direction, load(beam.v)), scale)
     h, v = load(radar.h), load(radar.v)

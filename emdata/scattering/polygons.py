@@ -111,6 +111,16 @@ def steepness(line: Line) -> float:
 
 
 @inline
+def border_slack(line: Line, rounding: float) -> float:
+    """The value of a border's function that counts as zero.
+
+    The second term is its rounding error across the whole mesh. It keeps a tiny side, whose
+    direction is mostly noise, from cutting anything.
+    """
+    return rounding * (steepness(line) + 1e8 * rounding)
+
+
+@inline
 def split(
     points: np.ndarray, polygon: Polygon, line: Line, slack: float, inside: int, outside: int
 ) -> tuple[Polygon, Polygon]:
@@ -147,10 +157,10 @@ def cut(
     The first is the polygon itself, or has no points, or is in one of the first two scratch slots.
     """
     low, high = extremes(points, polygon, line)
-    if high <= slack:
-        return (polygon[0], 0), 0
     if low >= -slack:
         return polygon, 0
+    if high <= slack:
+        return (polygon[0], 0), 0
     kept, rest = split(points, polygon, line, slack, SCRATCH if polygon[0] == 0 else 0, outside)
     return kept, rest[1]
 
@@ -160,10 +170,9 @@ def intersection(points: np.ndarray, polygon: Polygon, window: Polygon, rounding
     """The part of a polygon inside a window. It lasts until the scratch slots are next used."""
     for i in range(window[1]):
         line = border(points, window, i)
-        if steepness(line) > rounding:  # a shorter side has no direction to speak of
-            polygon, _ = cut(points, polygon, line, rounding * steepness(line), 2 * SCRATCH)
-            if polygon[1] == 0:
-                break
+        polygon, _ = cut(points, polygon, line, border_slack(line, rounding), 2 * SCRATCH)
+        if polygon[1] == 0:
+            break
     return polygon
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from emdata.errors import EmdataError
 from emdata.scattering import soup
 from emdata.scattering.facets import facet_tree, merge_facets, with_images
+from emdata.scattering.sides import exposed_sides
 from emdata.scattering.wedges import WEDGE, find_wedges
 
 # Lengths as shares of the mesh's radius, so that no result depends on its scale, place or pose.
@@ -31,7 +32,7 @@ class Geometry(NamedTuple):
 
 def build_geometry(triangles: np.ndarray, edges: bool, afloat: bool) -> tuple[Geometry, np.ndarray]:
     """The geometry of (n, 3, 3) triangles, and where its centre is in their frame."""
-    centre, radius = _bounding_sphere(triangles)
+    centre, radius = _extent(triangles)
     if afloat:
         triangles = soup.above_water(triangles, FLATNESS * radius)
         if not len(triangles):
@@ -39,14 +40,14 @@ def build_geometry(triangles: np.ndarray, edges: bool, afloat: bool) -> tuple[Ge
                 "The whole mesh is under water: the sea's surface is z = 0. "
                 "Raise the mesh, or check which axis is up."
             )
-        centre, radius = _bounding_sphere(triangles)
+        centre, radius = _extent(triangles)
     tolerance, level = FLATNESS * radius, -centre[2]
     vertices, faces = soup.weld(triangles - centre, tolerance)
     _require_area(len(faces) > 0)
     if afloat:
-        exposed = _exposed_afloat(vertices, faces, level)
+        exposed = _exposed_afloat(vertices, faces, level, tolerance)
     else:
-        exposed = soup.exposed_sides(vertices, faces)
+        exposed = exposed_sides(vertices, faces, tolerance)
     reached = exposed.any(axis=1)
     facets, corners = merge_facets(vertices, faces[reached], exposed[reached], tolerance)
     _require_area(len(facets) > 0)
@@ -65,17 +66,24 @@ def _require_area(has_area: bool) -> None:
         raise EmdataError("The mesh has no facet with any area. Check the file and its unit.")
 
 
-def _bounding_sphere(triangles: np.ndarray) -> tuple[np.ndarray, float]:
-    """A sphere about the surface's centroid, which subdividing or turning does not change."""
+def _extent(triangles: np.ndarray) -> tuple[np.ndarray, float]:
+    """The surface's centroid, and its radius: half the reach from its farthest corner.
+
+    Subdividing, repeating or turning the triangles does not change the radius.
+    """
     areas = np.linalg.norm(soup.area_vectors(triangles), axis=1)
     _require_area(areas.sum() > 0)
     centre = np.average(triangles.mean(axis=1), axis=0, weights=areas)
-    return centre, float(np.linalg.norm(triangles[areas > 0] - centre, axis=2).max())
+    corners = triangles[areas > 0].reshape(-1, 3)
+    farthest = corners[np.linalg.norm(corners - centre, axis=1).argmax()]
+    return centre, float(np.linalg.norm(corners - farthest, axis=1).max() / 2)
 
 
-def _exposed_afloat(vertices: np.ndarray, faces: np.ndarray, level: float) -> np.ndarray:
+def _exposed_afloat(
+    vertices: np.ndarray, faces: np.ndarray, level: float, tolerance: float
+) -> np.ndarray:
     """Exposed sides of a mesh cut at the waterline, which its own image closes."""
     numbers = np.arange(len(vertices))
     images = np.where(vertices[:, 2] == level, numbers, numbers + len(vertices))
     both = np.vstack([vertices, vertices * soup.MIRROR + [0.0, 0.0, 2 * level]])
-    return soup.exposed_sides(both, np.vstack([faces, images[faces][:, ::-1]]))[: len(faces)]
+    return exposed_sides(both, np.vstack([faces, images[faces][:, ::-1]]), tolerance)[: len(faces)]

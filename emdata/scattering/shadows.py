@@ -8,6 +8,7 @@ from emdata.scattering.polygons import (
     Line,
     Polygon,
     border,
+    border_slack,
     bounds,
     copy,
     cut,
@@ -192,9 +193,7 @@ def _subtract(work: Workspace, polygon: Polygon, target: int, blocker: int, wait
     for i in range(shadow[1] + 1):
         if i < shadow[1]:
             line = border(points, shadow, i)
-            slack = rounding * steepness(line)
-            if steepness(line) <= rounding:
-                continue
+            slack = border_slack(line, rounding)
         elif extremes(points, shadow, ahead)[0] >= -margin:
             break
         else:

@@ -51,7 +51,7 @@ def prepare(
     bounces: int = 3,
     edges: bool = True,
     sea_state: int | None = None,
-    tolerance: float = 1e-9,
+    tolerance: float = 1e-11,
     max_beams: int = 400_000,
 ) -> Scene:
     """Make a scene from any triangle soup, welded or not, however its faces are wound.

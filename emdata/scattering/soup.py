@@ -1,12 +1,10 @@
-"""Tidy a triangle soup, and find which sides of its triangles a wave can reach.
+"""Tidy a triangle soup.
 
 Triangles are (n, 3, 3) arrays of corners, or `faces` that index `vertices`. Nothing here trusts
 the order of a triangle's corners.
 """
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 MIRROR = np.array([1.0, 1.0, -1.0])
 
@@ -70,49 +68,3 @@ def edge_numbers(faces: np.ndarray) -> np.ndarray:
     """
     tail, head = faces.ravel(), np.roll(faces, -1, axis=1).ravel()
     return np.minimum(tail, head) * (faces.max() + 1) + np.maximum(tail, head)
-
-
-def exposed_sides(vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:
-    """(n, 2) flags for each face's front and back: false where it lines a sealed space.
-
-    Sides that face each other round an edge bound the same space, so they join into shells.
-    A shell of negative volume is the inside of a solid. Any doubt (a hole, a T-junction)
-    leaves both sides exposed, which costs time but never changes the answer.
-    """
-    triangles = vertices[faces]
-    areas = area_vectors(triangles)
-    sides, facing_sides = _sides_round_edges(vertices, faces, areas)
-    links = coo_array((np.ones(len(sides)), (sides, facing_sides)), shape=(2 * len(faces),) * 2)
-    count, shells = connected_components(links, directed=False)
-    front, back = shells[0::2], shells[1::2]
-    cones = np.einsum("ij,ij->i", areas, triangles[:, 0])
-    volumes = np.bincount(front, cones, count) - np.bincount(back, cones, count)
-    sealed = volumes < -1e-9 * np.bincount(shells, np.repeat(np.abs(cones), 2), count)
-    sealed[front[front == back]] = False
-    return ~sealed[shells].reshape(-1, 2)
-
-
-def _sides_round_edges(
-    vertices: np.ndarray, faces: np.ndarray, areas: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Pairs of sides (2f for face f's front, 2f + 1 for its back) that face each other."""
-    tail, head = faces.ravel(), np.roll(faces, -1, axis=1).ravel()
-    backward = tail > head
-    along = vertices[np.maximum(tail, head)] - vertices[np.minimum(tail, head)]
-    along /= np.linalg.norm(along, axis=1, keepdims=True)
-    # The normal of the side that looks anticlockwise round the edge.
-    leading = np.repeat(areas, 3, axis=0) * np.where(backward, -1.0, 1.0)[:, None]
-    across = np.cross(along, [0.5377, 0.3188, 0.7805])  # any direction that no edge has
-    angle = np.arctan2(
-        np.einsum("ij,ij->i", leading, np.cross(along, across)),
-        np.einsum("ij,ij->i", leading, across),
-    )
-    # Where two solids touch, this makes their outer sides face each other, if well wound.
-    angle += np.where(backward, 1e-5, -1e-5)
-    edges = edge_numbers(faces)
-    order = np.lexsort((angle, edges))
-    firsts = np.flatnonzero(np.r_[True, np.diff(edges[order]) != 0])
-    following = np.arange(1, len(order) + 1)
-    following[np.r_[firsts[1:], len(order)] - 1] = firsts
-    this, other = order, order[following]
-    return 2 * (this // 3) + backward[this], 2 * (other // 3) + ~backward[other]

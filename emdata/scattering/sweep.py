@@ -57,7 +57,9 @@ class Sweep:
         if not len(echoes):
             return np.zeros((4, len(self.wavenumbers)), np.complex128)
         paths, weights = echoes["path"].copy(), echoes["weights"].T.astype(complex, order="C")
-        return finufft.nufft1d3(paths, weights, self.wavenumbers, isign=-1, eps=1e-14, nthreads=1)
+        # FINUFFT refuses a precision finer than the rounding of the largest phase.
+        eps = 1e-13 + 1e-15 * np.ptp(paths) * np.ptp(self.wavenumbers)
+        return finufft.nufft1d3(paths, weights, self.wavenumbers, isign=-1, eps=eps, nthreads=1)
 
 
 @inline

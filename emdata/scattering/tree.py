@@ -15,13 +15,13 @@ Slab: TypeAlias = tuple[Vector, float, float]
 """The points p with low ≤ axis · p ≤ high, as (axis, low, high)."""
 
 
-def build_tree(low: np.ndarray, high: np.ndarray) -> np.ndarray:
-    """The tree over n ≥ 1 boxes, given by their (n, 3) lowest and highest corners."""
-    count = len(low)
+def build_tree(polygons: np.ndarray) -> np.ndarray:
+    """The tree over n ≥ 1 polygons, given as (n, corners, 3)."""
+    count = len(polygons)
     nodes = np.zeros(2 * count - 1, NODE)
     ranges = np.zeros((len(nodes), 2), np.int64)
     ranges[0] = 0, count
-    _build(np.hstack([low, high]), np.arange(count), ranges, nodes)
+    _build(np.hstack([polygons.min(axis=1), polygons.max(axis=1)]), np.arange(count), ranges, nodes)
     return nodes
 
 
@@ -51,7 +51,7 @@ def _build(boxes: np.ndarray, order: np.ndarray, ranges: np.ndarray, nodes: np.n
             if boxes[order[i], column] < pivot:
                 order[i], order[middle] = order[middle], order[i]
                 middle += 1
-        if middle == first or middle == last:
+        if not first < middle < last:
             middle = (first + last) // 2
         right = index + 2 * (middle - first)
         ranges[index + 1, 0], ranges[index + 1, 1] = first, middle
@@ -89,3 +89,19 @@ def search_tree(nodes: np.ndarray, a: Slab, b: Slab, c: Slab, found: np.ndarray)
         else:
             index = node.after
     return count
+
+
+@inline
+def slab_round(triangle: np.ndarray, axis: Vector, margin: float) -> Slab:
+    a, b = dot(load(triangle[0]), axis), dot(load(triangle[1]), axis)
+    c = dot(load(triangle[2]), axis)
+    return axis, min(a, min(b, c)) - margin, max(a, max(b, c)) + margin
+
+
+@inner
+def search_near(nodes: np.ndarray, triangle: np.ndarray, margin: float, found: np.ndarray) -> int:
+    """List the items whose boxes come within a margin of a triangle's."""
+    x = slab_round(triangle, (1.0, 0.0, 0.0), margin)
+    y = slab_round(triangle, (0.0, 1.0, 0.0), margin)
+    z = slab_round(triangle, (0.0, 0.0, 1.0), margin)
+    return search_tree(nodes, x, y, z, found)
