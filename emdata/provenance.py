@@ -5,7 +5,6 @@ A step leaves its recipe on the cube that it returns (`stamp`), with a fingerpri
 """
 
 import hashlib
-import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
@@ -17,6 +16,7 @@ import xarray as xr
 
 from emdata.cube import VARIABLES, conform, in_blocks
 from emdata.execution import compute
+from emdata.identity import canonical_json, id_of, sha256_of
 
 _STAMP = "emdata_stamp"
 
@@ -36,7 +36,8 @@ class Step:
     """One step of a recipe. `parameters` are resolved values, fit for JSON, and hold no path.
 
     Raise `revision` whenever the same parameters would give other data. `assumptions` and the
-    sources' paths are recorded, but stay out of the id. `title` goes into default names.
+    sources' paths are recorded, but stay out of the id. So does `given`: the keywords that repeat
+    a step whose parameters do not say how its files were read. `title` goes into default names.
     """
 
     name: str
@@ -46,23 +47,14 @@ class Step:
     sources: tuple[Source, ...] = ()
     assumptions: tuple[str, ...] = ()
     title: str = ""
+    given: Mapping[str, Any] = field(default_factory=dict)
     external_data: xr.Dataset | None = None
-    recorded_id: str | None = None
+    recorded: Mapping[str, Any] | None = None
 
     @cached_property
     def id(self) -> str:
         """The version's SHA-256. Only a recipe with an `external` step computes data for it."""
-        if self.recorded_id:
-            return self.recorded_id
-        identity = {
-            "step": self.name,
-            "revision": self.revision,
-            "parameters": self.parameters,
-            "parents": [parent.id for parent in self.parents],
-            "sources": sorted(_json([source.sha256, source.labels]) for source in self.sources),
-            "data": None if self.external_data is None else _digest(self.external_data),
-        }
-        return hashlib.sha256(_json(identity).encode()).hexdigest()
+        return str(self._record["id"])
 
     def ancestors(self) -> list["Step"]:
         """Every earlier step, once each, children before their parents."""
@@ -79,16 +71,24 @@ class Step:
 
     def record(self) -> dict[str, Any]:
         """This step as a manifest holds it."""
-        return {
-            "id": self.id,
+        return dict(self._record)
+
+    @cached_property
+    def _record(self) -> Mapping[str, Any]:
+        if self.recorded:
+            return self.recorded
+        record = {
             "step": self.name,
             "revision": self.revision,
             "parameters": dict(self.parameters),
             "seed": self.parameters.get("seed"),
             "parents": [parent.id for parent in self.parents],
             "sources": [asdict(source) for source in self.sources],
+            "data": None if self.external_data is None else sha256_of(_digest(self.external_data)),
+            "given": dict(self.given),
             "assumptions": list(self.assumptions),
         }
+        return {"id": id_of(record), **record}
 
     @classmethod
     def from_records(cls, records: list[dict[str, Any]]) -> Self:
@@ -102,7 +102,7 @@ class Step:
                 tuple(steps[parent] for parent in record["parents"]),
                 tuple(Source(**source) for source in record["sources"]),
                 tuple(record["assumptions"]),
-                recorded_id=record["id"],
+                recorded=record,
             )
         return steps[records[0]["id"]]
 
@@ -155,16 +155,9 @@ def _data_tokens(cube: xr.Dataset) -> dict[str, str]:
     }
 
 
-def _json(value: Any) -> str:
-    def plain(item: Any) -> Any:
-        return item.tolist() if isinstance(item, np.ndarray | np.generic) else str(item)
-
-    return json.dumps(value, sort_keys=True, default=plain)
-
-
 def _hash_values(values: np.ndarray) -> str:
     if values.dtype.kind in "OUT":
-        return hashlib.sha256(_json(values).encode()).hexdigest()
+        return sha256_of(values)
     return hashlib.sha256(np.ascontiguousarray(values).view(np.uint8).data).hexdigest()
 
 
@@ -180,10 +173,10 @@ def _token(var: xr.Variable) -> str:
 
 def _describe(cube: xr.Dataset, values: Mapping[Any, Any]) -> dict[str, str]:
     described = {
-        str(name): _json([var.dims, var.shape, var.attrs, values[name]])
+        str(name): canonical_json([var.dims, var.shape, var.attrs, values[name]])
         for name, var in cube.variables.items()
     }
-    return {"": _json(cube.attrs), **described}
+    return {"": canonical_json(cube.attrs), **described}
 
 
 def _fingerprint(cube: xr.Dataset) -> dict[str, str]:

@@ -126,7 +126,7 @@ class ShardReader:
         """The variable as a Dask array, one block for each shard."""
         name = "stored-" + hashlib.sha256(os.fsencode(self.folder)).hexdigest()[:32]
         meta = np.empty((0,) * self.ndim, self.dtype)
-        reader = _READERS.setdefault(name, self)
+        reader = READERS.setdefault(name, self)
         return da.from_array(reader, self.layout.shard, name=name, fancy=False, meta=meta)
 
     def checked_path(self, key: str) -> Path:
@@ -185,9 +185,9 @@ def _read_checked(file: Any, array: np.ndarray) -> None:
         raise damaged(Path(file.name), "fails its checksum")
 
 
-_READERS: weakref.WeakValueDictionary[str, ShardReader] = weakref.WeakValueDictionary()
+READERS: weakref.WeakValueDictionary[str, ShardReader] = weakref.WeakValueDictionary()
 
 
 def reader_of(array: Any) -> ShardReader | None:
     """The reader behind a Dask array that is a whole stored variable, untouched."""
-    return _READERS.get(array.name) if isinstance(array, da.Array) else None
+    return READERS.get(array.name) if isinstance(array, da.Array) else None

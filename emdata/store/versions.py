@@ -72,7 +72,9 @@ class Version:
 
     def lineage(self) -> list[dict[str, Any]]:
         """The record of this version's step, then those of its ancestors, stored or not."""
-        return [self.manifest, *self.manifest["ancestors"]]
+        extras = ("format", "created", "software", "contents", "ancestors", "files")
+        own = {key: value for key, value in self.manifest.items() if key not in extras}
+        return [own, *self.manifest["ancestors"]]
 
     def open(self) -> xr.Dataset:
         """The cube, lazily. Reading a lost or damaged part of it raises `DamagedDataError`."""

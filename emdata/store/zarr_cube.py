@@ -17,7 +17,8 @@ from emdata.cube import PARTS, VARIABLES, block_chunks
 from emdata.errors import EmdataError
 from emdata.execution import compute
 from emdata.store.files import damaged, file_entry, read_json, share
-from emdata.store.shards import Layout, ShardReader, ShardWriter, reader_of, shard_key
+from emdata.store.links import stored_blocks
+from emdata.store.shards import Layout, ShardReader, ShardWriter, shard_key
 
 Files = dict[str, dict[str, Any]]  # path within the cube's folder → its xxh128 and size
 
@@ -30,16 +31,20 @@ def write_cube(cube: xr.Dataset, folder: Path, known: Mapping[str, Path]) -> Fil
         if name in cube
     }
     files: Files = {}
+    fresh: dict[str, list[int]] = {}  # the ships to write; the others' shards are linked, unread
     tasks, needed = {}, 0
     for name, layout in layouts.items():
         data = cube[name].data
-        if (stored := reader_of(data)) and stored.layout == layout:
-            for key, entry in stored.shards.items():
-                share(stored.checked_path(key), folder / name / key)
-                files[f"{name}/{key}"] = entry
-        else:
-            tasks[name] = _write_tasks(data, ShardWriter(folder / name, layout, known))
-            needed += data.nbytes
+        stored = stored_blocks(data, layout)
+        fresh[name] = sorted({index[-4] for index in layout.indices() if index not in stored})
+        for index in stored.keys() - _of_ships(layout, fresh[name]):
+            reader, key = stored[index]
+            share(reader.checked_path(key), folder / name / shard_key(index))
+            files[f"{name}/{shard_key(index)}"] = reader.shards[key]
+        if fresh[name]:
+            written = _write_tasks(data, ShardWriter(folder / name, layout, known))
+            tasks[name] = written.blocks[..., fresh[name], :, :, :] if stored else written
+            needed += data.nbytes // data.shape[-4] * len(fresh[name])
     if needed > (free := shutil.disk_usage(folder.parent).free):
         raise EmdataError(
             f"This version needs {needed / 1e9:,.1f} GB, and the store's disk has "
@@ -47,13 +52,18 @@ def write_cube(cube: xr.Dataset, folder: Path, known: Mapping[str, Path]) -> Fil
         )
     entries, rest = compute(tasks, cube.drop_vars(layouts), description="Writing")
     for name, written in entries.items():
-        for index in layouts[name].indices():
-            files[f"{name}/{shard_key(index)}"] = written[index]
+        for index, entry in zip(_of_ships(layouts[name], fresh[name]), written.flat, strict=True):
+            files[f"{name}/{shard_key(index)}"] = entry
     for key, buffer in _small_files(cube, rest, layouts).items():
         (folder / key).parent.mkdir(parents=True, exist_ok=True)
         (folder / key).write_bytes(buffer.to_bytes())
         files[key] = file_entry(folder / key)
     return dict(sorted(files.items()))
+
+
+def _of_ships(layout: Layout, ships: list[int]) -> list[tuple[int, ...]]:
+    wanted = set(ships)
+    return [index for index in layout.indices() if index[-4] in wanted]
 
 
 def _write_tasks(data: Any, writer: ShardWriter) -> Any:
