@@ -1,4 +1,7 @@
-"""Blocks of azimuth, and which of them an aspect split holds out."""
+"""Blocks of azimuth or elevation, and which of them a split holds out."""
+
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -15,41 +18,60 @@ def off_bow_ticks(theta_deg: ArrayLike, phi_deg: ArrayLike) -> NDArray[np.int64]
     return np.minimum(phi, 2 * _HALF_TURN - phi)
 
 
-def block_numbers(off_bow: NDArray[np.int64], block_deg: float) -> NDArray[np.int64]:
-    """Each angle's block, counted from the bow. Dead astern joins the last block."""
-    return np.minimum(off_bow, _HALF_TURN - 1) // round(block_deg * TICKS_PER_DEGREE)
+def block_ticks(
+    theta_deg: ArrayLike, phi_deg: ArrayLike, options: Mapping[str, Any]
+) -> NDArray[np.int64]:
+    """The angle along which a split by aspect or elevation cuts its blocks. −1 where unknown."""
+    if options["by"] == "aspect":
+        return off_bow_ticks(theta_deg, phi_deg)
+    # Blocks of elevation are centred on round values, about which measured angles scatter.
+    theta, _ = direction_ticks(theta_deg, phi_deg)
+    return np.where(theta < 0, -1, theta + round(options["block"] * TICKS_PER_DEGREE / 2))
 
 
-def block_parts(
-    blocks: NDArray[np.int64], block_deg: float, test: float, validation: float, seed: int
-) -> NDArray[np.int8]:
-    """The part of each block from bow to stern. `blocks` has an entry for each look.
+def block_numbers(ticks: NDArray[np.int64], block_deg: float) -> NDArray[np.int64]:
+    """Each angle's block, counted from 0°. 180° joins the last block."""
+    return np.minimum(ticks, _HALF_TURN - 1) // round(block_deg * TICKS_PER_DEGREE)
+
+
+def block_parts(blocks: NDArray[np.int64], options: Mapping[str, Any]) -> NDArray[np.int8]:
+    """The part of each block of the half circle. `blocks` has an entry for each look.
 
     The held-out blocks are spread over the half circle by the seed alone, so that more ships or
     angles move none. Only where that would serve a part badly, as in a narrow sector, are they
     picked among the blocks that have data.
     """
-    n_blocks = int(block_numbers(np.array(_HALF_TURN), block_deg)) + 1
+    seed, test, validation = (options[name] for name in ("seed", "test", "validation"))
+    n_blocks = int(block_numbers(np.array(_HALF_TURN), options["block"])) + 1
     weights = np.bincount(blocks, minlength=n_blocks) / blocks.size
     parts = np.full(n_blocks, PARTS["train"], np.int8)
-    for part, share, rate, still_to_fill in (
-        ("test", test, test, 1 + (validation > 0)),
-        ("validation", validation, validation / (1 - test), 1),
-    ):
-        if share == 0:
-            continue
+
+    def pick(part: str, share: float, rate: float, still_to_fill: int) -> NDArray[np.intp]:
         free = np.flatnonzero(parts == PARTS["train"])
         luck = mix(seed, PARTS[part], free)
         held = free[_one_in_each_run(luck, rate)]
         with_data = free[np.argsort(luck)]
         with_data = with_data[weights[with_data] > 0]
         most = with_data.size - still_to_fill
-        if not (
-            share / 2 <= weights[held].sum() <= share * 2 and (weights[held] > 0).sum() <= most
-        ):
-            held = _nearest_share(with_data, weights, share)[: max(most, 0)]
-        parts[held] = PARTS[part]
+        if share / 2 <= weights[held].sum() <= share * 2 and (weights[held] > 0).sum() <= most:
+            return held
+        return _nearest_share(with_data, weights, share)[: max(most, 0)]
+
+    if "folds" in options:
+        with_data = np.flatnonzero(weights)
+        turns = turn_in_run(with_data.size, options["folds"], seed)
+        parts[with_data[turns == options["fold"]]] = PARTS["test"]
+    elif test:
+        parts[pick("test", test, test, 1 + (validation > 0))] = PARTS["test"]
+    if validation and (parts == PARTS["train"]).any():
+        parts[pick("validation", validation, validation / (1 - test), 1)] = PARTS["validation"]
     return parts
+
+
+def turn_in_run(count: int, length: int, key: ArrayLike) -> NDArray[np.intp]:
+    """For `count` items in a row: 0 to `length` − 1 in each run of `length`, shuffled by `key`."""
+    runs = -(-count // length)
+    return mix(key, np.arange(runs * length)).reshape(runs, length).argsort().ravel()[:count]
 
 
 def _one_in_each_run(luck: NDArray[np.uint64], rate: float) -> NDArray[np.intp]:
@@ -73,8 +95,8 @@ def _nearest_share(
 
 
 def near_held_out(
-    off_bow: NDArray[np.int64], held_out: NDArray[np.bool_], guard_deg: float
+    ticks: NDArray[np.int64], held_out: NDArray[np.bool_], guard_deg: float
 ) -> NDArray[np.bool_]:
     """For one ship's looks, whether a held-out look lies within `guard_deg`."""
-    guard, held = round(guard_deg * TICKS_PER_DEGREE), np.sort(off_bow[held_out])
-    return np.searchsorted(held, off_bow + guard, "right") > np.searchsorted(held, off_bow - guard)
+    guard, held = round(guard_deg * TICKS_PER_DEGREE), np.sort(ticks[held_out])
+    return np.searchsorted(held, ticks + guard, "right") > np.searchsorted(held, ticks - guard)

@@ -1,34 +1,36 @@
-"""Training, validation and test parts.
+"""Training, validation and test parts."""
 
-A part follows from the seed and a look's identity, never from its position or its clutter level.
-"""
-
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
-from emdata.cube import PARTS, POLARIZATIONS, SAMPLE_DIMS, classes, conform, variable
-from emdata.curation.aspect import block_numbers, block_parts, near_held_out, off_bow_ticks
+from emdata.cube import PARTS, classes, conform, variable
+from emdata.curation.aspect import block_numbers, block_ticks
+from emdata.curation.parts import assign_parts
 from emdata.errors import EmdataError
 from emdata.looks import NO_LOOK, mix, text_key
-from emdata.options import choice, number, valid_seed
+from emdata.options import choice, number, valid_seed, whole_number
 from emdata.provenance import Step, stamp, step_of
 
 REVISION = 1
-KINDS = ("aspect", "look", "random")
+KINDS = ("aspect", "elevation", "ship", "look", "random")
+DEFAULT_BLOCKS = {"aspect": 10.0, "elevation": 1.0}
 
 
 def split(
     cube: xr.Dataset,
     by: str = "aspect",
     *,
-    test: float = 0.2,
+    test: float | None = None,
     validation: float = 0.1,
-    block: float = 10.0,
+    block: float | None = None,
     guard: float = 1.0,
+    folds: int | None = None,
+    fold: int | None = None,
+    train: float | None = None,
     seed: int = 0,
 ) -> xr.Dataset:
     """Add the `split` coordinate: 0 train, 1 validation, 2 test, −1 unused. Reads no data.
@@ -36,99 +38,103 @@ def split(
     Parameters
     ----------
     by
-        "aspect" keeps blocks of azimuth together, with their mirror images, at every elevation
-        and for every ship. "look" keeps each look's polarizations and copies together.
-        "random" keeps neither together, as most papers do, and so flatters a recognizer.
+        What stays together. "aspect": blocks of azimuth with their mirror images, at every
+        elevation and for every ship. "elevation": blocks of θ. "ship": whole hulls, where a
+        class has several. "look": each look's polarizations and copies. "random": nothing, as
+        in most papers, which flatters a recognizer.
     test, validation
-        The shares to hold out. An aspect split comes as near as whole blocks allow.
+        The shares to hold out, by default 0.2 and 0.1, as nearly as whole groups allow.
     block, guard
-        For "aspect", in degrees: the width of a block, and the distance from a held-out look
-        within which a ship's training looks go unused.
+        In degrees: the width of a block (10 of aspect, 1 of elevation), and the distance from a
+        held-out look within which a ship's training looks go unused.
+    folds, fold
+        For cross-validation: the test parts of folds 0 to `folds` − 1 cover the data once.
+    train
+        Thin the training part to this share of the data. A smaller share is a subset of a
+        larger one, and the other parts do not change.
     """
     options: dict[str, Any] = {
         "by": choice("by", by, KINDS),
-        "test": _share("test", test),
+        **_test_part(test, folds, fold),
         "validation": _share("validation", validation),
         "seed": valid_seed(seed),
     }
-    if test + validation >= 1:
+    rest = 1 - options["test"] - options["validation"]
+    if rest < 1e-9:
         raise EmdataError("--test and --validation leave nothing to train on. Lower one of them.")
-    if options["by"] == "aspect":
-        options |= {
-            "block": number("block", block, 1e-3, 180),
-            "guard": number("guard", guard, 0, 180),
-        }
+    if train is not None:
+        options["train"] = number("train", train, 1e-4, 1)
+        if train > rest + 1e-9:
+            raise EmdataError(
+                f"--train {train:g} is more than the {rest:.3g} that the other parts leave. "
+                "Lower --test and --validation."
+            )
+    if options["by"] in DEFAULT_BLOCKS:
+        block = DEFAULT_BLOCKS[options["by"]] if block is None else block
+        options["block"] = number("block", block, 1e-3, 180)
+        options["guard"] = number("guard", guard, 0, 180)
+
     parent, cube = step_of(cube), conform(cube)
-    parts = _by_aspect(cube, options) if options["by"] == "aspect" else _by_chance(cube, options)
+    parts = assign_parts(cube, options)
     if problem := _unfilled(cube, parts, options):
         raise EmdataError(f"A split by {options['by']} {problem}. {_remedy(cube, options)}")
     result = cube.assign_coords(split=variable("split", parts.dims, parts.values, **options))
-    step = Step("split", REVISION, options, (parent,), title=options["by"])
+    # With folds, the test share is no argument.
+    parameters = {k: v for k, v in options.items() if k != "test" or "folds" not in options}
+    notes = _untested(cube, parts) if options["test"] else ()
+    step = Step("split", REVISION, parameters, (parent,), assumptions=notes, title=_title(options))
     return stamp(result, step, data_from=cube)
 
 
 def group_ids(cube: xr.Dataset, split_attrs: Mapping[str, Any]) -> NDArray[np.uint64]:
     """(ship, angle): equal for the looks of a ship that such a split keeps together."""
     looks = cube["look_id"].values
-    if split_attrs.get("by") != "aspect":
+    ships = np.array([text_key(ship) for ship in cube["ship"].values], np.uint64)[:, None]
+    if split_attrs.get("by") == "ship":
+        return np.where(looks == NO_LOOK, looks, ships)
+    if split_attrs.get("by") not in DEFAULT_BLOCKS:
         return looks
-    off_bow = off_bow_ticks(cube["theta"].values, cube["phi"].values)
-    ships = np.array([text_key(ship) for ship in cube["ship"].values], np.uint64)
-    groups = mix(ships[:, None], block_numbers(off_bow, split_attrs["block"]))
-    return np.where((off_bow < 0) | (looks == NO_LOOK), looks, groups)
+    ticks = block_ticks(cube["theta"].values, cube["phi"].values, split_attrs)
+    groups = mix(ships, block_numbers(ticks, split_attrs["block"]))
+    return np.where((ticks < 0) | (looks == NO_LOOK), looks, groups)
 
 
 def _share(name: str, value: float) -> float:
     return 0.0 if value == 0 else number(name, value, 1e-4, 1)
 
 
-def _by_aspect(cube: xr.Dataset, options: Mapping[str, Any]) -> xr.Variable:
-    present = cube["look_id"].values != NO_LOOK
-    off_bow = np.broadcast_to(
-        off_bow_ticks(cube["theta"].values, cube["phi"].values), present.shape
-    )
-    if (off_bow[present] < 0).any():
-        raise EmdataError("A split by aspect needs every look's azimuth. Use --by look.")
-    held = block_numbers(off_bow[present], options["block"])
-    of_block = block_parts(
-        held, options["block"], options["test"], options["validation"], options["seed"]
-    )
-    parts = of_block[block_numbers(off_bow, options["block"])]
-    parts[~present] = PARTS["unused"]
-    for ship_parts, angles in zip(parts, off_bow, strict=True):
-        near = near_held_out(angles, ship_parts > PARTS["train"], options["guard"])
-        ship_parts[near & (ship_parts == PARTS["train"])] = PARTS["unused"]
-    return xr.Variable(("ship", "angle"), parts)
+def _test_part(test: float | None, folds: int | None, fold: int | None) -> dict[str, Any]:
+    if folds is None:
+        if fold is not None:
+            raise EmdataError("--fold needs --folds, the number of folds.")
+        return {"test": _share("test", 0.2 if test is None else test)}
+    if test is not None:
+        raise EmdataError("With --folds, each fold is the test part. Leave out --test.")
+    folds = whole_number("folds", folds, 2, 1000)
+    return {
+        "test": 1 / folds,
+        "folds": folds,
+        "fold": whole_number("fold", fold or 0, 0, folds - 1),
+    }
 
 
-def _by_chance(cube: xr.Dataset, options: Mapping[str, Any]) -> xr.Variable:
-    """Deal out each ship's looks in the asked shares. That stratifies by class too."""
-    looks = cube["look_id"].values
-    dims: tuple[str, ...] = ("ship", "angle")
-    stream = mix(options["seed"])
-    if options["by"] == "random":
-        channels = [POLARIZATIONS.index(name) for name in cube["polarization"].values]
-        copies = cube["copy"].values[:, None, None, None] if "draw" in cube.dims else 0
-        dims = tuple(dim for dim in SAMPLE_DIMS if dim in cube.dims)
-        looks, stream = looks[:, None, :], mix(stream, copies, np.array(channels)[:, None])
-    present = looks != NO_LOOK
-    luck = np.where(present, mix(stream, looks), np.iinfo(np.uint64).max)
-    rank = luck.argsort(axis=-1).argsort(axis=-1)
-    # Each ship rounds its shares up or down by its own luck, so many small ships sum rightly.
-    offset = mix(luck.min(axis=-1, keepdims=True)) / 2.0**64
-    count = present.sum(axis=-1, keepdims=True)
-    tests = _rounded(count, options["test"], offset)
-    held_out = _rounded(count, options["test"] + options["validation"], offset)
-    parts = np.select(
-        [~np.broadcast_to(present, rank.shape), rank < tests, rank < held_out],
-        [PARTS["unused"], PARTS["test"], PARTS["validation"]],
-        PARTS["train"],
-    )
-    return xr.Variable(dims, parts.astype(np.int8))
+def _title(options: Mapping[str, Any]) -> str:
+    words = [options["by"]]
+    words += [f"fold{options['fold']}"] if "fold" in options else []
+    words += [f"train{100 * options['train']:g}"] if "train" in options else []
+    words += [f"seed{options['seed']}"] if options["seed"] else []
+    return "-".join(words)
 
 
-def _rounded(count: np.ndarray, share: float, offset: np.ndarray) -> np.ndarray:
-    return np.floor(np.round(count * share, 6) + offset)
+def _classes_without(cube: xr.Dataset, parts: xr.Variable, part: str) -> list[str]:
+    ships = (parts == PARTS[part]).any([dim for dim in parts.dims if dim != "ship"])
+    having = set(cube["label"].values[ships.values])
+    return [label for label in classes(cube) if label not in having]
+
+
+def _untested(cube: xr.Dataset, parts: xr.Variable) -> tuple[str, ...]:
+    names = _classes_without(cube, parts, "test")
+    return (f"The test part has no sample of {', '.join(names[:10])}.",) if names else ()
 
 
 def _unfilled(cube: xr.Dataset, parts: xr.Variable, options: Mapping[str, Any]) -> str | None:
@@ -136,27 +142,32 @@ def _unfilled(cube: xr.Dataset, parts: xr.Variable, options: Mapping[str, Any]) 
     for part in ("test", "validation"):
         if options[part] > 0 and not (parts == PARTS[part]).any():
             return f"leaves the {part} part empty"
-    trains = (parts == PARTS["train"]).any([dim for dim in parts.dims if dim != "ship"])
-    trained = set(cube["label"].values[trains.values])
-    for label in classes(cube):
-        if label not in trained:
-            return f"leaves the class {label!r} nothing to train on"
+    if untrained := _classes_without(cube, parts, "train"):
+        return f"leaves the class {untrained[0]!r} nothing to train on"
     return None
 
 
 def _remedy(cube: xr.Dataset, options: Mapping[str, Any]) -> str:
     """Options under which the split does fill its parts, found by trying them."""
-    trials: list[dict[str, Any]] = []
-    if options["by"] == "aspect":
-        for block in (5.0, 2.0, 1.0, 0.5, 0.1):
-            if block < options["block"]:
-                trials.append({"block": block, "guard": min(options["guard"], block / 5)})
-        trials.append({"by": "look"})
-    trials += [{"by": "look", "validation": 0}, {"by": "look", "validation": 0, "test": 0}]
-    for changes in trials:
+    lacking = {"aspect": "azimuths", "elevation": "elevations", "ship": "hulls in a class"}
+    cause = f"The data has too few {lacking.get(options['by'], 'looks')}"
+    for changes in _other_options(options):
         trial = {**options, **changes}
-        parts = _by_aspect(cube, trial) if trial["by"] == "aspect" else _by_chance(cube, trial)
-        if not _unfilled(cube, parts, trial):
-            flags = " ".join(f"--{name} {value}" for name, value in changes.items())
-            return f"There are too few azimuths or looks; `emdata split {flags}` would work."
-    return "Remove the ships that have no looks."
+        if trial["by"] == "look":
+            trial.pop("block", None)
+        if not _unfilled(cube, assign_parts(cube, trial), trial):
+            flags = " ".join(f"--{k} {v if k == 'by' else f'{v:g}'}" for k, v in changes.items())
+            return f"{cause} for these options. It works with {flags}."
+    return f"{cause} for these options."
+
+
+def _other_options(options: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
+    for block in (5.0, 2.0, 1.0, 0.5, 0.1):
+        if block < options.get("block", 0):
+            yield {"block": block, "guard": min(options["guard"], block / 5)}
+    if options["by"] in ("ship", "elevation"):
+        yield {"validation": 0}
+    yield {"by": "look"}
+    yield {"by": "look", "validation": 0}
+    if "folds" not in options:
+        yield {"by": "look", "validation": 0, "test": 0}

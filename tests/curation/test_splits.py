@@ -1,3 +1,4 @@
+import itertools
 import re
 
 import numpy as np
@@ -91,6 +92,57 @@ def test_random_parts_copies_and_polarizations():
         assert alike.mean() == pytest.approx(0.7**2 + 0.1**2 + 0.2**2, abs=0.04)
 
 
+def sisters(count):
+    numbers = [10 * kind + hull for kind in (1, 2, 3) for hull in range(count)]
+    theta, phi = (a.ravel() for a in np.meshgrid([50, 60, 70, 80, 90], range(0, 360, 5)))
+    return random_cube(numbers, phi=phi, theta=theta, points=2, label=[n // 10 for n in numbers])
+
+
+def test_ship_holds_out_whole_hulls_of_every_class_and_keeps_them_as_more_come():
+    few, many = (emdata.split(sisters(count), "ship").split for count in (3, 10))
+    assert (many == many[:, 0]).all()
+    for label in "123":
+        assert sorted(few[few.label == label][:, 0]) == [0, 1, 2]
+        assert np.bincount(many[many.label == label][:, 0]).tolist() == [7, 1, 2]
+    np.testing.assert_array_equal(many.sel(ship=few.ship), few)
+    with pytest.raises(EmdataError, match="--validation 0"):
+        emdata.split(sisters(2), "ship")
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_elevation_holds_out_whole_elevations_though_they_scatter(seed):
+    cube = sisters(1)
+    jitter = np.random.default_rng(0).uniform(-0.2, 0.2, cube.sizes["angle"])
+    parts = emdata.split(
+        cube.assign_coords(theta=cube.theta + jitter), "elevation", seed=seed
+    ).split
+    per_elevation = [np.unique(parts[:, cube.theta.values == t]) for t in np.unique(cube.theta)]
+    assert len(np.concatenate(per_elevation)) == 5
+    assert set(np.concatenate(per_elevation)) == {0, 1, 2}
+
+
+@pytest.mark.parametrize("by", ["aspect", "elevation", "ship", "look", "random"])
+def test_folds_test_every_sample_once(by):
+    cube = sisters(5)
+    folds = [emdata.split(cube, by, folds=5, fold=fold) for fold in range(5)]
+    assert (sum((fold.split == 2).astype(int) for fold in folds) == 1).all()
+    for fold in folds:
+        assert 0.15 < shares(fold)[2] < 0.25
+        groups, parts = group_ids(cube, fold.split.attrs), fold.split.values
+        assert by == "random" or not set(groups[parts == 2]) & set(groups[parts < 2])
+
+
+@pytest.mark.parametrize("by", ["aspect", "ship", "look", "random"])
+def test_training_shares_nest_against_one_test_part(by):
+    cube, asked = sisters(10), (0.2, 0.5, 0.9)
+    splits = [emdata.split(cube, by, test=0.1, validation=0, train=share) for share in asked]
+    for smaller, larger in itertools.pairwise(splits):
+        np.testing.assert_array_equal(smaller.split == 2, larger.split == 2)
+        assert ((smaller.split == 0) <= (larger.split == 0)).all()
+    atol = 0.06 if by == "aspect" else 0.002  # a block is 1/18 of the data
+    np.testing.assert_allclose([shares(s)[0] for s in splits], asked, atol=atol)
+
+
 def test_groups_hold_across_cubes():
     attrs = emdata.split(FULL).split.attrs
     groups = group_ids(random_cube(phi=[11, 19.5, -12, 20], points=2), attrs)
@@ -104,7 +156,7 @@ def test_a_split_that_cannot_be_filled_names_options_that_work(phi):
     try:
         assert set(emdata.split(cube).split.values.ravel()) >= {0, 1, 2}
     except EmdataError as error:
-        flags = dict(re.findall(r"--(\w+) ([\w.]+)", str(error)))
+        flags = dict(re.findall(r"--(\w+) ([\w.]*\w)", str(error)))
         options = {name: value if name == "by" else float(value) for name, value in flags.items()}
         assert (emdata.split(cube, **options).split == 0).any()
 
@@ -116,6 +168,11 @@ def test_a_split_that_cannot_be_filled_names_options_that_work(phi):
         (random_cube(phi=range(8)), {}, "--block"),
         (FULL, {"test": 0.7, "validation": 0.3}, "nothing to train on"),
         (FULL, {"test": 20}, "--test"),
+        (FULL, {"by": "ship"}, "hulls in a class.*--by look"),
+        (FULL, {"by": "elevation"}, "too few elevations"),
+        (FULL, {"train": 0.9}, "Lower --test"),
+        (FULL, {"folds": 5, "fold": 5}, "--fold"),
+        (FULL, {"folds": 5, "test": 0.1}, "Leave out --test"),
         (FULL, {"block": 0}, "--block"),
         (FULL, {"guard": 90}, "nothing to train on"),
         (FULL, {"by": "elevation angle"}, "--by"),
