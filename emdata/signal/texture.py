@@ -41,7 +41,7 @@ class Clutter:
         """τ's correlation falls as exp(−distance/`correlation_cells`)."""
         tails = ((np.arange(_KNOTS, dtype=int32) + _FIRST_KNOT) << _KNOT_SHIFT).view(float32)
         scores = special.ndtri(tails.astype(np.float64))
-        quantiles = _texture_at(law, shape, np.concatenate([scores, -scores])).astype(float32)
+        quantiles = texture_at(law, shape, np.concatenate([scores, -scores])).astype(float32)
         colour = _colour(law, shape, cells, correlation_cells) if correlation_cells else None
         return cls(quantiles, law in ("k", "rayleigh"), colour)
 
@@ -74,7 +74,7 @@ def texture(word: uint32, quantiles: NDArray[float32]) -> float32:
     return quantiles[knot] + between * (quantiles[knot + uint32(1)] - quantiles[knot])
 
 
-def _texture_at(law: str, shape: float | None, scores: np.ndarray) -> np.ndarray:
+def texture_at(law: str, shape: float | None, scores: np.ndarray) -> np.ndarray:
     """τ at the quantiles where a standard normal variable has the values `scores`."""
     if shape is None:
         return np.ones_like(scores)
@@ -97,7 +97,7 @@ def _colour(law: str, shape: float | None, cells: int, length: float) -> NDArray
     nodes, weights = special.roots_hermitenorm(80)
     orders = np.arange(1, 40)
     hermite = special.eval_hermitenorm(orders[:, None], nodes)
-    shares = (hermite @ (weights * _texture_at(law, shape, nodes))) ** 2 / special.factorial(orders)
+    shares = (hermite @ (weights * texture_at(law, shape, nodes))) ** 2 / special.factorial(orders)
     rho = np.linspace(0, 1, 2001)
     weakened = rho[:, None] ** orders @ shares / shares.sum()
     lags = np.minimum(np.arange(cells), cells - np.arange(cells))  # range wraps round
