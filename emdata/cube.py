@@ -247,7 +247,7 @@ def contents(cube: xr.Dataset) -> dict[str, Any]:
             found["range_window_m"] = SPEED_OF_LIGHT / (2 * step)
             found["resolution_m"] = found["range_window_m"] / frequency.size
     if "range" in cube.dims:
-        found["window"] = cube["range"].attrs.get("window")
+        found |= {name: cube["range"].attrs.get(name) for name in ("window", "align")}
     if "draw" in cube.dims:
         for name in ("scr", "snr"):
             levels = np.unique(cube[name].values)

@@ -76,7 +76,8 @@ def contents_rows(contents: Mapping[str, Any]) -> list[tuple[str, str]]:
         rows.append(("resolution", f"{contents['resolution_m']:.3g} m"))
     if "range" in contents["sizes"]:
         window = f", {contents['window']} window" if contents["window"] else ""
-        rows.append(("profiles", count(contents["sizes"]["range"], "cell") + window))
+        aligned = f", aligned by {contents['align']}" if contents.get("align") else ""
+        rows.append(("profiles", count(contents["sizes"]["range"], "cell") + window + aligned))
     if "copies" in contents:
         rows.append(
             ("draws", "; ".join([*_levels(contents), count(contents["copies"], "copy", "copies")]))

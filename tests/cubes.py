@@ -36,3 +36,15 @@ def watched(cube):
     sweeps = cube["scattering"]
     data = da.map_blocks(watch, sweeps.data, meta=sweeps.data._meta, name=f"watch-{id(seen)}")
     return cube.assign(scattering=sweeps.copy(data=data)), seen
+
+
+def points_cube(frequency, ranges, sigmas, looks=1, polarization=("VV",)):
+    """Point scatterers at `ranges` in metres, of RCS `sigmas` in m², alike at every look."""
+    sweep = np.sqrt(sigmas) @ np.exp(-4j * np.pi * np.outer(ranges, frequency) / C)
+    return emdata.from_arrays(
+        np.tile(sweep, (len(polarization), looks, 1)),
+        frequency=frequency,
+        theta=90,
+        phi=np.arange(looks) * 360 / looks,
+        polarization=polarization,
+    )

@@ -18,6 +18,10 @@ from emdata.cli.common import (
 )
 from emdata.store import Store
 
+Align = Annotated[
+    str | None, typer.Option(help="Move each profile's peak or centroid to the middle cell.")
+]
+
 
 def derive(
     ref: Ref = None,
@@ -31,6 +35,11 @@ def derive(
     cells: Annotated[
         int | None, typer.Option(help="Range cells, by zero padding. Default: one per frequency.")
     ] = None,
+    align: Align = None,
+    like: Annotated[
+        str | None,
+        typer.Option(metavar="REF", help="Crop the band and resample range to match this version."),
+    ] = None,
     name: Name = None,
     store: StorePath = None,
     workers: Workers = None,
@@ -41,7 +50,10 @@ def derive(
     from emdata.execution import running_on
 
     target = Store(store)
-    cube = emdata.derive(take(target, ref).open(), window=window, cells=cells)
+    model = None if like is None else target.open(like)
+    cube = emdata.derive(
+        take(target, ref).open(), window=window, cells=cells, align=align, like=model
+    )
     with running_on(workers, scheduler):
         report_written(as_json, target.commit(cube, name))
 
@@ -68,6 +80,16 @@ def augment(
     reference: Annotated[
         str, typer.Option(help="Whose mean power sets the level: sample, look or dataset.")
     ] = "sample",
+    over: Annotated[
+        str, typer.Option(help="Where that power is measured: window, or target (its extent).")
+    ] = "window",
+    shift: Annotated[
+        float, typer.Option(metavar="METRES", help="Move each look in range, by up to this much.")
+    ] = 0.0,
+    gain: Annotated[
+        float, typer.Option(metavar="DB", help="Scale each look, by up to this much.")
+    ] = 0.0,
+    align: Align = None,
     seed: int = 0,
     name: Name = None,
     store: StorePath = None,
@@ -94,6 +116,10 @@ def augment(
         shape=shape,
         correlation_length=correlation_length,
         reference=reference,
+        over=over,
+        shift=shift,
+        gain=gain,
+        align=align,
         seed=seed,
     )
     with running_on(workers, scheduler):

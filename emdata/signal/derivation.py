@@ -1,5 +1,6 @@
 """Profiles, features and RCS of a cube, lazily."""
 
+from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
@@ -8,10 +9,12 @@ import xarray as xr
 
 from emdata.cube import block_chunks, in_blocks, variable
 from emdata.errors import EmdataError
-from emdata.options import whole_number
+from emdata.options import choice, whole_number
 from emdata.provenance import Step, stamp, step_of
 from emdata.signal.features import FEATURES, profile_features
+from emdata.signal.placing import ALIGNMENTS, aligned
 from emdata.signal.profiles import range_axis, range_profiles, rcs_dbsm
+from emdata.signal.regrid import checked_grid, grid_like, regrid
 from emdata.signal.windows import DEFAULT_WINDOW, window_name, window_weights
 from emdata.units import uniform_step
 
@@ -19,7 +22,14 @@ REVISION = 1
 MAX_PADDED_CELLS = 1 << 22
 
 
-def derive(cube: xr.Dataset, *, window: str | None = None, cells: int | None = None) -> xr.Dataset:
+def derive(
+    cube: xr.Dataset,
+    *,
+    window: str | None = None,
+    cells: int | None = None,
+    align: str | None = None,
+    like: xr.Dataset | Mapping[str, Any] | None = None,
+) -> xr.Dataset:
     """Add `hrrp` and `features`, or make them anew. Computes nothing until asked.
 
     Parameters
@@ -29,13 +39,41 @@ def derive(cube: xr.Dataset, *, window: str | None = None, cells: int | None = N
         "kaiser:BETA", "taylor:DB" or "chebyshev:DB".
     cells
         The profile's length, reached by zero padding. The number of frequencies by default.
+    align
+        Turn each profile so that its "peak" or its "centroid" is in the middle cell.
+    like
+        Another cube, whose range grid, window and alignment to take on. The band is cropped and
+        range resampled, so that a recognizer trained on that cube can score this one.
 
     A cube that has profiles but no sweeps gets its features.
     """
     parent, cube = step_of(cube), in_blocks(cube)
-    options = profile_options(cube, window, cells)
-    step = Step("derive", REVISION, options, (parent,), title="derived")
+    regridded: dict[str, Any] = {}
+    notes: list[str] = []
+    if isinstance(like, xr.Dataset):
+        if window is not None or cells is not None:
+            raise EmdataError("--like settles the window and the cells. Leave those options out.")
+        taken = options_in_use(in_blocks(like), align)
+        like = grid_like(_with_profiles(cube), _with_profiles(in_blocks(like)))
+        align = taken.get("align")
+        window, cells = (taken["window"], taken["cells"]) if "frequency" in like else (None, None)
+    if like is not None:
+        regridded["like"] = checked_grid(like)
+        cube, notes = regrid(_with_profiles(cube), regridded["like"])
+    options = profile_options(cube, window, cells, align)
+    step = Step(
+        "derive",
+        REVISION,
+        options | regridded,
+        (parent,),
+        assumptions=tuple(notes),
+        title="derived",
+    )
     return stamp(with_derived(cube, **options), step)
+
+
+def _with_profiles(cube: xr.Dataset) -> xr.Dataset:
+    return with_derived(cube, **options_in_use(cube)) if "hrrp" not in cube else cube
 
 
 def rcs(cube: xr.Dataset) -> xr.DataArray:
@@ -50,8 +88,11 @@ def rcs(cube: xr.Dataset) -> xr.DataArray:
     return xr.DataArray(variable("rcs", sweeps.dims, levels), sweeps.coords, name="rcs")
 
 
-def profile_options(cube: xr.Dataset, window: str | None, cells: int | None) -> dict[str, Any]:
-    """The window and cells, checked and with defaults filled in. Empty if there is no sweep."""
+def profile_options(
+    cube: xr.Dataset, window: str | None, cells: int | None, align: str | None = None
+) -> dict[str, Any]:
+    """Options for `with_derived`, checked and with defaults filled in."""
+    aligning = {} if align is None else {"align": choice("align", align, ALIGNMENTS)}
     if "scattering" not in cube:
         if "hrrp" not in cube:
             raise EmdataError(
@@ -59,21 +100,26 @@ def profile_options(cube: xr.Dataset, window: str | None, cells: int | None) -> 
             )
         if window is not None or cells is not None:
             raise EmdataError("This cube has no sweeps, so --window and --cells cannot apply.")
-        return {}
+        return aligning
     points = cube.sizes["frequency"]
     most = max(points, min(MAX_PADDED_CELLS, 1024 * points))
     return {
         "window": window_name(DEFAULT_WINDOW if window is None else window),
         "cells": points if cells is None else whole_number("cells", cells, points, most),
+        **aligning,
     }
 
 
-def options_in_use(cube: xr.Dataset) -> dict[str, Any]:
-    """The `profile_options` that made the cube's profiles, or the defaults."""
-    made = cube["range"].attrs if "scattering" in cube and "range" in cube.coords else {}
-    if made.get("frequencies") != cube.sizes.get("frequency"):
-        return profile_options(cube, made.get("window"), None)  # the band was cropped since
-    return profile_options(cube, made.get("window"), made.get("cells"))
+def options_in_use(cube: xr.Dataset, align: str | None = None) -> dict[str, Any]:
+    """The `profile_options` that made the cube's profiles, or the defaults. `align` overrides."""
+    made = cube["range"].attrs if "range" in cube.coords else {}
+    align = align or made.get("align")
+    if "scattering" not in cube:
+        return profile_options(cube, None, None, align)
+    uncropped = made.get("frequencies") == cube.sizes["frequency"]
+    return profile_options(
+        cube, made.get("window"), made.get("cells") if uncropped else None, align
+    )
 
 
 def frequency_step(cube: xr.Dataset) -> float:
@@ -92,7 +138,9 @@ def frequency_step(cube: xr.Dataset) -> float:
     return step
 
 
-def with_derived(cube: xr.Dataset, window: str | None = None, cells: int = 0) -> xr.Dataset:
+def with_derived(
+    cube: xr.Dataset, window: str | None = None, cells: int = 0, align: str | None = None
+) -> xr.Dataset:
     """A cube that is `in_blocks`, with new features and, given a window, new profiles."""
     if window is not None:
         step, points = frequency_step(cube), cube.sizes["frequency"]
@@ -108,6 +156,12 @@ def with_derived(cube: xr.Dataset, window: str | None = None, cells: int = 0) ->
         weights = window_weights(window, points)
         profiles = map_rows(range_profiles, sweeps, cells, weights=weights, cells=cells)
         cube = cube.assign(hrrp=variable("hrrp", dims, profiles))
+    if align is not None:
+        profiles = map_rows(aligned, cube["hrrp"].data, cube.sizes["range"], by=align)
+        cube = cube.assign(
+            hrrp=cube.variables["hrrp"].copy(data=profiles),
+            range=cube["range"].assign_attrs(align=align).variable,
+        )
     features = map_rows(profile_features, cube["hrrp"].data, len(FEATURES))
     return (
         cube.drop_dims("feature", errors="ignore")

@@ -114,7 +114,9 @@ def test_profiles_come_from_the_noisy_sweep_with_the_parents_window():
     xr.testing.assert_equal(noisy.features, again.features)
 
 
-@pytest.mark.parametrize("options", [{}, {"correlation_length": 5}, {"clutter": "weibull"}])
+@pytest.mark.parametrize(
+    "options", [{}, {"correlation_length": 5}, {"clutter": "weibull", "shift": 9, "gain": 3}]
+)
 def test_no_sample_depends_on_chunks_workers_selection_or_other_ships(options, monkeypatch):
     def run(cube, **more):
         return emdata.augment(cube, **{"scr": [5, 10], "snr": 20, "copies": 2, **options, **more})

@@ -6,12 +6,7 @@ import emdata
 from emdata import EmdataError
 from emdata.signal.fourier import dft, real_dft_magnitude
 from emdata.signal.windows import window_weights
-from tests.cubes import C, random_cube, watched
-
-
-def points_cube(frequency, ranges, sigmas):
-    sweep = np.sqrt(sigmas) @ np.exp(-4j * np.pi * np.outer(ranges, frequency) / C)
-    return emdata.from_arrays(sweep, frequency=frequency, theta=90, phi=0, polarization="VV")
+from tests.cubes import C, points_cube, random_cube, watched
 
 
 @pytest.mark.parametrize("n", [1, 2, 31, 37, 47, 64, 101, 201, 360, 401, 601, 1601])
