@@ -5,6 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from emdata.arrays import from_arrays as from_arrays
+    from emdata.curation.differences import diff as diff
+    from emdata.curation.labels import relabel as relabel
+    from emdata.curation.merging import merge as merge
+    from emdata.curation.selection import select as select
     from emdata.curation.splits import split as split
     from emdata.errors import DamagedDataError as DamagedDataError
     from emdata.errors import EmdataError as EmdataError
@@ -30,12 +34,16 @@ _HOMES = {
     "Version": "store",
     "augment": "signal.augmentation",
     "derive": "signal.derivation",
+    "diff": "curation.differences",
     "evaluate": "recognition.evaluation",
     "from_arrays": "arrays",
+    "merge": "curation.merging",
     "open": "store",
     "predict": "recognition.prediction",
     "rcs": "signal.derivation",
     "read": "ingest",
+    "relabel": "curation.labels",
+    "select": "curation.selection",
     "simulate": "simulation",
     "split": "curation.splits",
     "train": "recognition.training",

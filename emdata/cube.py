@@ -224,6 +224,14 @@ def draw_key(level_db: ArrayLike) -> NDArray[np.uint64]:
     return np.where(np.isnan(rounded), np.inf, rounded).view(np.uint64)
 
 
+def draw_keys(cube: xr.Dataset) -> list[tuple[int, ...]]:
+    """What tells each draw from any other: its levels and its copy. Clean data is one draw."""
+    if "draw" not in cube.dims:
+        return [()]
+    columns = draw_key(cube["scr"]), draw_key(cube["snr"]), cube["copy"].values
+    return list(zip(*(column.tolist() for column in columns), strict=True))
+
+
 def contents(cube: xr.Dataset) -> dict[str, Any]:
     """What a cube holds, from its coordinates alone, ready for JSON."""
     found: dict[str, Any] = {

@@ -23,6 +23,23 @@ def scaled(value: float, unit: str, digits: int = 7) -> str:
     return f"{value:.{digits}g} {unit}"
 
 
+def size(number: float) -> str:
+    """Bytes, as in "1.82 GB"."""
+    return scaled(float(f"{number:.3g}"), "B")
+
+
+def brief(value: Any) -> str:
+    """A parameter in a few words."""
+    if isinstance(value, float):
+        return f"{value:.10g}"
+    if isinstance(value, dict):
+        return f"({count(len(value), 'entry', 'entries')})"
+    if isinstance(value, list):
+        short = len(value) <= 6 and not any(isinstance(item, dict | list) for item in value)
+        return ",".join(map(brief, value)) if short else f"({count(len(value), 'value')})"
+    return str(value)
+
+
 def _grid(grid: Mapping[str, Any] | None, unit: str) -> str:
     def show(value: float) -> str:
         return scaled(value, unit) if unit == "Hz" else f"{value:.7g}{unit}"
@@ -85,6 +102,5 @@ def contents_rows(contents: Mapping[str, Any]) -> list[tuple[str, str]]:
     if split := contents.get("split"):
         parts = ", ".join(f"{n:,} {part}" for part, n in split["samples"].items())
         rows.append(("split", f"{split['by'] or 'custom'}: {parts} samples"))
-    size = scaled(contents["bytes"], "B", digits=3)
-    rows.append(("variables", f"{', '.join(contents['variables'])} ({size})"))
+    rows.append(("variables", f"{', '.join(contents['variables'])} ({size(contents['bytes'])})"))
     return rows

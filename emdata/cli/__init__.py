@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 import emdata
-from emdata.cli import ingest, recognize, signal, simulate, split, versions
+from emdata.cli import curate, ingest, recognize, signal, simulate, split, upkeep, versions
 from emdata.cli.common import note
 from emdata.errors import EmdataError
 
@@ -27,7 +27,9 @@ _PANELS: dict[str, list[Callable[..., None]]] = {
         split.split,
     ],
     "Recognize": [recognize.train, recognize.evaluate, recognize.predict],
-    "Versions": [versions.list_, versions.show, versions.log],
+    "Curate": [curate.select, curate.merge, curate.relabel],
+    "Versions": [versions.list_, versions.show, versions.log, curate.diff, versions.tag],
+    "Upkeep": [upkeep.verify, upkeep.remove, upkeep.gc],
 }
 for _panel, _commands in _PANELS.items():
     for _command in _commands:

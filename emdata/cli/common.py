@@ -14,7 +14,7 @@ from emdata.store import Store, Version
 Ref = Annotated[
     str | None,
     typer.Argument(
-        metavar="[REF]", help="A version's name or id prefix. Default: the current version."
+        metavar="[REF]", help="A version's name, tag or id prefix. Default: the current version."
     ),
 ]
 StorePath = Annotated[

@@ -104,7 +104,7 @@ def combine(cubes: Mapping[str, xr.Dataset]) -> tuple[xr.Dataset, list[str]]:
         if _holds(cube) != _holds(first):
             raise EmdataError(
                 f"{first_name} holds {_holds(first)}, but {name} holds {_holds(cube)}. One cube "
-                "cannot mix them. Ingest them apart."
+                "cannot mix them. Keep them apart."
             )
     _check_axes(cubes, _SHARED[1:])
     for name, cube in cubes.items():
@@ -151,7 +151,7 @@ def _check_axes(cubes: Mapping[str, xr.Dataset], axes: tuple[str, ...]) -> None:
                 continue
             if axis == "frequency":
                 raise mixed_grids({first_name: first.values, name: values.values})
-            raise EmdataError(f"{first_name} and {name} differ in `{axis}`. Ingest them apart.")
+            raise EmdataError(f"{first_name} and {name} differ in `{axis}`. Keep them apart.")
 
 
 def _agree(first: xr.DataArray, second: xr.DataArray) -> bool:

@@ -10,6 +10,11 @@ from emdata.signal.derivation import options_in_use, with_derived
 from emdata.units import uniform_step
 
 
+def up_to_date(cube: xr.Dataset) -> xr.Dataset:
+    """`in_blocks(cube)`, refreshed if it was edited."""
+    return refresh(cube) if edited_variables(cube) else in_blocks(cube)
+
+
 def refresh(cube: xr.Dataset) -> xr.Dataset:
     """`cube` with nothing stale in it: what derives from an edited variable is made anew.
 

@@ -1,5 +1,6 @@
 """The store: a folder of immutable versions, each a Zarr cube and its manifest."""
 
-from emdata.store.versions import Store, Version, open
+from emdata.store.manifest import Version
+from emdata.store.versions import Store, open
 
 __all__ = ["Store", "Version", "open"]

@@ -1,92 +1,43 @@
-"""Versions, their names, and how one is published.
+"""The store.
 
-    versions/<id>/manifest.json   what the version is, and the hash of each of its files
     versions/<id>/cube.zarr/
-    journal/<time>-<random>.json  one write: a name and an id. The last one is current.
-    tmp/                          versions being written
+    versions/<id>/manifest.json   what the version is, and the hash of each of its files
+    versions/<id>/summary.json    the part of the manifest that a listing needs
+    journal/                      names, tags and the current version
+    tmp/                          versions being written or removed
+    lock
 
-Nothing is written in place, so writers need no lock. Listing imports neither NumPy nor xarray.
+Nothing is written in place, and readers take no lock. Only `open` and `commit` load NumPy.
 """
 
 from __future__ import annotations
 
+import logging
 import os
-import platform
-import time
-import uuid
-from dataclasses import dataclass, replace
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import emdata
 from emdata.errors import EmdataError
-from emdata.store.files import damaged, publish, read_json, staging, write_json
+from emdata.store import cleaning, verifying
+from emdata.store.journal import Journal, append, check_text
+from emdata.store.leases import lease, locked
+from emdata.store.manifest import SHORT_ID, Version, read_manifest, read_summary, reported
+from emdata.store.replacements import replaced_versions
 
 if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
     import xarray as xr
 
-    from emdata.provenance import Step
-
-STORE_FORMAT = 1
-SHORT_ID = 12
-_SHORTEST_PREFIX = 4
-_LIBRARIES = ("numpy", "scipy", "numba", "xarray", "dask", "zarr")
-
-
-@dataclass(frozen=True)
-class Version:
-    """One immutable version. `reused` says that a commit found it already stored."""
-
-    folder: Path
-    name: str
-    manifest: dict[str, Any]
-    reused: bool = False
-
-    def __repr__(self) -> str:
-        return f"Version(name={self.name!r}, id={self.short_id!r})"
-
-    @property
-    def id(self) -> str:
-        return self.folder.name
-
-    @property
-    def short_id(self) -> str:
-        return self.id[:SHORT_ID]
-
-    @property
-    def path(self) -> Path:
-        """The Zarr folder, which `xarray.open_zarr` opens too."""
-        return self.folder / "cube.zarr"
-
-    @property
-    def contents(self) -> dict[str, Any]:
-        return self.manifest["contents"]
-
-    def summary(self) -> dict[str, Any]:
-        """What commands report of a version."""
-        told = ("step", "parameters", "parents", "created", "assumptions", "contents")
-        return {"id": self.id, "name": self.name, "path": str(self.path)} | {
-            key: self.manifest[key] for key in told
-        }
-
-    def lineage(self) -> list[dict[str, Any]]:
-        """The record of this version's step, then those of its ancestors, stored or not."""
-        extras = ("format", "created", "software", "contents", "ancestors", "files")
-        own = {key: value for key, value in self.manifest.items() if key not in extras}
-        return [own, *self.manifest["ancestors"]]
-
-    def open(self) -> xr.Dataset:
-        """The cube, lazily. Reading a lost or damaged part of it raises `DamagedDataError`."""
-        from emdata.provenance import Step, stamp
-        from emdata.store.zarr_cube import read_cube
-
-        cube = read_cube(self.path, self.manifest["files"])
-        return stamp(cube, Step.from_records(self.lineage()))
+log = logging.getLogger(__name__)
 
 
 class Store:
-    """A folder of versions: `path`, else $EMDATA_STORE, else ./emdata-store."""
+    """A folder of versions: `path`, else $EMDATA_STORE, else ./emdata-store.
+
+    A `ref` is a name (its latest version), a tag or an id prefix, in that order. None is the
+    current version, which is the one last written.
+    """
 
     def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
         path = path or os.environ.get("EMDATA_STORE") or "emdata-store"
@@ -100,39 +51,41 @@ class Store:
     def __contains__(self, version_id: str) -> bool:
         return (self.path / "versions" / version_id).is_dir()
 
+    def journal(self) -> Journal:
+        """The names and tags as they are now."""
+        return Journal.read(self.path)
+
     def versions(self) -> list[Version]:
-        """Every version, oldest first."""
-        names = self.names()
-        found = [self._load(version_id, names.get(version_id)) for version_id in self._ids()]
+        """Every version, oldest first. `listing` is quicker."""
+        journal = self.journal()
+        found = [self._load(key, journal.names.get(key)) for key in journal.ids]
         return sorted(found, key=lambda version: version.manifest["created"])
 
-    def names(self) -> dict[str, str]:
-        """Each version's latest name, by id."""
-        return {entry["id"]: entry["name"] for entry in self._journal()}
+    def listing(self) -> list[dict[str, Any]]:
+        """Every version's `summary`, oldest first, with `current`, `tags` and `replaced`.
+
+        `replaced` maps each ship whose source was since replaced to the id that replaced it.
+        """
+        journal, summaries = self.journal(), {}
+        for key in journal.ids:
+            try:
+                summaries[key] = read_summary(self.path / "versions" / key)
+            except EmdataError as error:
+                if key in self:
+                    log.warning(f"Not listed: {error}")
+        replaced = replaced_versions(journal.writes, summaries)
+        return [
+            reported(self.path / "versions" / key, journal.names.get(key, key[:SHORT_ID]), summary)
+            | {"current": key == journal.current, "tags": journal.tags_of(key)}
+            | {"replaced": replaced.get(key, {})}
+            for key, summary in sorted(summaries.items(), key=lambda item: item[1]["created"])
+        ]
 
     def resolve(self, ref: str | Version | None = None) -> Version:
-        """The latest version of a name, else the one with an id prefix. None is the current one."""
-        ref = ref.id if isinstance(ref, Version) else ref
-        journal = self._journal()
-        for entry in reversed(journal):
-            if ref is None or entry["name"] == ref:
-                return self._load(entry["id"], entry["name"])
-        ids = self._ids()
-        if ref is None or not ids:
-            raise EmdataError(
-                f"The store {self.path} has no version yet. Make one with `emdata ingest` or "
-                "`emdata simulate`, or name another store with --store."
-            )
-        matches = [i for i in ids if i.startswith(ref.lower()) and len(ref) >= _SHORTEST_PREFIX]
-        if len(matches) == 1:
-            return self._load(matches[0], self.names().get(matches[0]))
-        if matches:
-            raise EmdataError(f"{len(matches)} ids begin with {ref!r}. Give more of the id.")
-        recent = list(dict.fromkeys(entry["name"] for entry in reversed(journal)))[:8]
-        raise EmdataError(
-            f"The store {self.path} has no version {ref!r}. Its latest names are "
-            f"{', '.join(recent)}; `emdata list` shows all."
-        )
+        """The version that `ref` stands for."""
+        journal, text = self.journal(), _text(ref)
+        key = journal.find(text)
+        return self._load(key, text if text in journal.latest else journal.names.get(key))
 
     def open(self, ref: str | Version | None = None) -> xr.Dataset:
         """The cube of `resolve(ref)`, lazily."""
@@ -143,86 +96,70 @@ class Store:
 
         Only `cube` is stored. Its manifest records the steps before it as well.
         """
-        from emdata.cube import in_blocks
-        from emdata.provenance import edited_variables, step_of
+        from emdata.store.writing import commit
 
-        if name is not None and not (name.strip() and name.isprintable() and len(name) <= 200):
-            raise EmdataError(f"A name is 1 to 200 printable characters, which {name!r} is not.")
-        step = step_of(cube)
-        if edited_variables(cube):
-            from emdata.signal.refresh import refresh
+        if name is not None:
+            check_text("name", name)
+        return commit(self.path, cube, name)
 
-            cube = refresh(cube)
-            step = step if step.external_data is None else step_of(cube)
-        reused = step.id in self or not self._write(in_blocks(cube), step)
-        names = self.names()
-        version = self._load(step.id, name or names.get(step.id) or _default_name(step, names))
-        if reused:
-            _check_complete(version)
-        self._record(version)
-        return replace(version, reused=reused)
+    def tag(self, ref: str | Version | None, tag: str, *, move: bool = False) -> Version:
+        """Give a version a tag. One that another version has is taken from it only with `move`."""
+        check_text("tag", tag)
+        version = self.resolve(ref)
+        with lease(self.path) as scratch, locked(self.path):
+            journal = self.journal()
+            holder = journal.tags.get(tag, journal.find(version.id))
+            if holder != version.id and not move:
+                raise EmdataError(
+                    f"The tag {tag!r} is on {journal.names.get(holder, 'another version')} "
+                    f"({holder[:SHORT_ID]}). Choose another tag, or add --move."
+                )
+            append(self.path, scratch, {"tag": tag, "id": version.id})
+        if tag in journal.latest:
+            log.warning(f"{tag!r} is also a name, which comes first. Reach the tag as 'tag:{tag}'.")
+        return version
 
-    def _write(self, cube: xr.Dataset, step: Step) -> bool:
-        """Write a version aside and publish it. False if another writer was first."""
-        from importlib.metadata import version as installed
+    def untag(self, tag: str) -> None:
+        """Delete a tag. Its version stays."""
+        if tag not in self.journal().tags:
+            raise EmdataError(f"There is no tag {tag!r}. `emdata list` shows the tags.")
+        with lease(self.path) as scratch:
+            append(self.path, scratch, {"tag": tag, "id": None})
 
-        from emdata.cube import contents
-        from emdata.store.zarr_cube import write_cube
+    def verify(
+        self, ref: str | Version | None = None, *, all: bool = False, pool: Executor | None = None
+    ) -> verifying.Verification:
+        """Check every byte of a version, or of `all`. Files are hashed on `pool`, or on threads."""
+        if all and ref is not None:
+            raise EmdataError("Give a version or --all, not both.")
+        if all and not (self.path / "versions").is_dir():
+            raise EmdataError(f"There is no store at {self.path}. Name one with --store.")
+        return verifying.verify(self.path, _text(ref), all, pool)
 
-        parents = [self._load(parent.id) for parent in step.parents if parent.id in self]
-        known = {
-            entry["xxh128"]: parent.path / key
-            for parent in parents
-            for key, entry in parent.manifest["files"].items()
-        }
-        software = {"emdata": emdata.__version__, "python": platform.python_version()}
-        with staging(self.path / "tmp") as folder:
-            files = write_cube(cube, folder / "cube.zarr", known)
-            manifest = {
-                "format": STORE_FORMAT,
-                **step.record(),
-                "created": datetime.now(UTC).isoformat(),
-                "software": software | {library: installed(library) for library in _LIBRARIES},
-                "contents": contents(cube),
-                "ancestors": [ancestor.record() for ancestor in step.ancestors()],
-                "files": files,
-            }
-            write_json(folder / "manifest.json", manifest)
-            return publish(folder, self.path / "versions" / step.id)
+    def remove(
+        self, *refs: str | Version, force: bool = False, dry_run: bool = False
+    ) -> cleaning.Freed:
+        """Remove versions, each in one atomic step. What was made from them stays whole.
 
-    def _record(self, version: Version) -> None:
-        """Give a version its name and make it current."""
-        # An entry sorts after all that are there, even if this machine's clock is behind.
-        entries = self._entries()
-        moment = max(time.time_ns(), int(entries[-1].name[:20]) + 1 if entries else 0)
-        with staging(self.path / "tmp") as folder:
-            write_json(folder / "entry", {"name": version.name, "id": version.id})
-            publish(folder / "entry", self.path / "journal" / f"{moment:020}-{uuid.uuid4()}.json")
+        A version that a writer is using is refused, and so is a tagged one without `force`.
+        """
+        if not refs or None in refs:
+            raise EmdataError("Name the versions to remove.")
+        journal = self.journal()
+        ids = list(dict.fromkeys(journal.find(_text(ref)) for ref in refs))
+        return cleaning.remove(self.path, ids, force, dry_run)
 
-    def _ids(self) -> list[str]:
-        return [folder.name for folder in self.path.glob("versions/" + "[0-9a-f]" * 64)]
+    def gc(self, *, dry_run: bool = False) -> cleaning.Freed:
+        """Clear what interrupted commands left behind. No version and no live writer is touched."""
+        return cleaning.collect_leftovers(self.path, dry_run)
 
-    def _entries(self) -> list[Path]:
-        return sorted(self.path.glob("journal/" + "[0-9]" * 20 + "-*.json"), key=str)
-
-    def _journal(self) -> list[dict[str, str]]:
-        """The writes of versions that are still there, oldest first."""
-        stored = set(self._ids())
-        return [entry for entry in map(read_json, self._entries()) if entry["id"] in stored]
-
-    def _load(self, version_id: str, name: str | None = None) -> Version:
+    def _load(self, version_id: str, name: str | None) -> Version:
         folder = self.path / "versions" / version_id
-        manifest = read_json(folder / "manifest.json")
-        if manifest["format"] > STORE_FORMAT:
-            raise EmdataError(
-                f"{folder} has format {manifest['format']}, and this emdata reads format "
-                f"{STORE_FORMAT}. Upgrade emdata."
-            )
-        return Version(folder, name or version_id[:SHORT_ID], manifest)
+        return Version(folder, name or version_id[:SHORT_ID], read_manifest(folder))
 
 
 def open(ref: str | Version | None = None, store: Store | str | Path | None = None) -> xr.Dataset:
-    """Open a stored version lazily, by name or id prefix. With no `ref`, the current one."""
+    """Open a stored version lazily, by name, tag or id prefix. With no `ref`, the current one."""
     if isinstance(ref, Version):
         return ref.open()
     return (store if isinstance(store, Store) else Store(store)).open(ref)
@@ -233,17 +170,5 @@ def is_store(folder: Path) -> bool:
     return (folder / "journal").is_dir() and (folder / "versions").is_dir()
 
 
-def _default_name(step: Step, names: dict[str, str]) -> str:
-    """The parent's name and a word for this step, such as "fleet-scr10"."""
-    own = step.title or step.name
-    if not step.parents:
-        return own
-    parent = step.parents[0]
-    return f"{names.get(parent.id) or _default_name(parent, names)}-{own}"
-
-
-def _check_complete(version: Version) -> None:
-    for key, entry in version.manifest["files"].items():
-        path = version.path / key
-        if not path.is_file() or path.stat().st_size != entry["size"]:
-            raise damaged(path, "is missing or cut short")
+def _text(ref: str | Version | None) -> str | None:
+    return ref.id if isinstance(ref, Version) else ref

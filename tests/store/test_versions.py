@@ -10,6 +10,7 @@ import xxhash
 
 import emdata
 from emdata import DamagedDataError, EmdataError
+from emdata.store import writing
 from tests.cubes import random_cube
 
 
@@ -108,7 +109,7 @@ def test_a_failed_write_leaves_nothing(store, monkeypatch):
     def fail(*_):
         raise OSError("No space left on device")
 
-    monkeypatch.setattr("emdata.store.versions.write_json", fail)
+    monkeypatch.setattr("emdata.store.manifest.write_json", fail)
     with pytest.raises(OSError, match="No space"):
         store.commit(emdata.derive(clean.open()))
     assert set(store.path.rglob("*")) == before
@@ -123,7 +124,14 @@ def test_a_job_too_large_for_the_disk_is_refused(store, monkeypatch):
 
 def test_the_first_publication_of_an_id_wins(store, monkeypatch):
     first = store.commit(random_cube(), "first")
-    monkeypatch.setattr(emdata.Store, "__contains__", lambda *_: False)
+    aside = first.folder.rename(store.path / "aside")
+    write = writing.write_manifest
+
+    def overtaken(*arguments):
+        write(*arguments)
+        aside.rename(first.folder)
+
+    monkeypatch.setattr(writing, "write_manifest", overtaken)
     second = store.commit(random_cube(), "second")
     assert second.reused
     assert second.manifest["created"] == first.manifest["created"]

@@ -1,0 +1,146 @@
+"""Names, tags and the current version: a folder of small files that is only ever added to.
+
+{"name": ..., "id": ...}   a write. The last one is current.
+{"tag": ..., "id": ...}    a tag is set or, with a null id, deleted.
+{"removed": ...}           the entries of this id that come before are void.
+"""
+
+import os
+import re
+import time
+import uuid
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+from emdata.errors import DamagedDataError, EmdataError
+from emdata.store.files import publish, read_json, write_json
+
+_ENTRY = re.compile(r"\d{20}-[0-9a-f-]+\.json")
+_ID = re.compile(r"[0-9a-f]{64}")
+_KINDS = ({"name", "id"}, {"tag", "id"}, {"removed"})
+_SHORTEST_PREFIX = 4
+
+
+@dataclass(frozen=True)
+class Journal:
+    """A store's references at one moment.
+
+    `writes` (name and id, oldest first) and `tags` are those of the versions in `ids`. `lost` are
+    the names, by id, of versions that went without being removed.
+    """
+
+    root: Path
+    ids: frozenset[str]
+    writes: list[tuple[str, str]]
+    tags: dict[str, str]
+    lost: dict[str, str]
+
+    @classmethod
+    def read(cls, root: Path, unreadable: list[DamagedDataError] | None = None) -> Self:
+        """The journal of the store at `root`. Damage raises, or is added to `unreadable`."""
+        writes: list[tuple[str, str]] = []
+        tags: dict[str, str] = {}
+        for name in _matching(root / "journal", _ENTRY):
+            try:
+                entry = _read_entry(root / "journal" / name)
+            except DamagedDataError as error:
+                if unreadable is None:
+                    raise
+                unreadable.append(error)
+                continue
+            if "name" in entry:
+                writes.append((entry["name"], entry["id"]))
+            elif "tag" in entry:
+                tags[entry["tag"]] = entry["id"]
+            else:
+                writes = [write for write in writes if write[1] != entry["removed"]]
+                tags = {tag: key for tag, key in tags.items() if key != entry["removed"]}
+        # Versions are published before they are named, so this finds every named one.
+        ids = frozenset(_matching(root / "versions", _ID))
+        return cls(
+            root,
+            ids,
+            [(name, key) for name, key in writes if key in ids],
+            {tag: key for tag, key in sorted(tags.items()) if key in ids},
+            {key: name for name, key in writes if key not in ids},
+        )
+
+    @cached_property
+    def names(self) -> dict[str, str]:
+        """Each version's latest name, by id."""
+        return {key: name for name, key in self.writes}
+
+    @cached_property
+    def latest(self) -> dict[str, str]:
+        """The id that each name stands for."""
+        return dict(self.writes)
+
+    @property
+    def current(self) -> str | None:
+        return self.writes[-1][1] if self.writes else None
+
+    def tags_of(self, version_id: str) -> list[str]:
+        return [tag for tag, key in self.tags.items() if key == version_id]
+
+    def find(self, ref: str | None) -> str:
+        """The id of a name's latest version, else a tag's, else the one with this prefix."""
+        if ref is None and self.current:
+            return self.current
+        if not self.ids:
+            raise EmdataError(
+                f"The store {self.root} has no version yet. Make one with `emdata ingest` or "
+                "`emdata simulate`, or name another store with --store."
+            )
+        if ref is None:
+            raise EmdataError("No version is current. Give the id of one that `emdata list` shows.")
+        hidden = ref.removeprefix("tag:")  # reaches a tag that a name hides
+        for known, key in ((self.latest, ref), (self.tags, ref), (self.tags, hidden)):
+            if key in known:
+                return known[key]
+        matches = [key for key in self.ids if key.startswith(ref.lower())]
+        if len(ref) >= _SHORTEST_PREFIX and len(matches) == 1:
+            return matches[0]
+        if len(ref) >= _SHORTEST_PREFIX and matches:
+            raise EmdataError(f"{len(matches)} ids begin with {ref!r}. Give more of the id.")
+        recent = list(dict.fromkeys(name for name, _ in reversed(self.writes)))[:8]
+        raise EmdataError(
+            f"The store {self.root} has no version {ref!r}. Its latest names are "
+            f"{', '.join(recent) or 'gone'}; `emdata list` shows all."
+        )
+
+
+def append(root: Path, scratch: Path, entry: dict[str, Any]) -> None:
+    """Add an entry, by way of the folder `scratch`."""
+    # An entry sorts after all that are there, even if this machine's clock is behind.
+    entries = _matching(root / "journal", _ENTRY)
+    moment = max(time.time_ns(), int(entries[-1][:20]) + 1 if entries else 0)
+    write_json(scratch / "entry", entry)
+    publish(scratch / "entry", root / "journal" / f"{moment:020}-{uuid.uuid4()}.json")
+
+
+def check_text(kind: str, text: Any) -> None:
+    """Refuse a name or a tag that could not be shown or typed."""
+    if not (isinstance(text, str) and text.strip() and text.isprintable() and len(text) <= 200):
+        raise EmdataError(f"A {kind} is 1 to 200 printable characters, which {text!r} is not.")
+
+
+def _matching(folder: Path, pattern: re.Pattern[str]) -> list[str]:
+    try:
+        return sorted(filter(pattern.fullmatch, os.listdir(folder)))  # noqa: PTH208 (quicker)
+    except FileNotFoundError:
+        return []
+
+
+def _read_entry(path: Path) -> dict[str, Any]:
+    try:
+        entry = read_json(path)
+    except DamagedDataError:
+        entry = None
+    if not isinstance(entry, dict) or set(entry) not in _KINDS:
+        raise DamagedDataError(
+            f"{path} is damaged. Restore it from a backup, or delete it: that loses one name or "
+            "tag, and no data."
+        )
+    return entry

@@ -1,0 +1,91 @@
+"""Committing a cube: written aside, published by one atomic step, then named."""
+
+import logging
+import platform
+from datetime import UTC, datetime
+from importlib.metadata import version as installed
+from pathlib import Path
+
+import xarray as xr
+
+import emdata
+from emdata.cube import VARIABLES, contents, in_blocks
+from emdata.errors import DamagedDataError
+from emdata.provenance import Step, edited_variables, step_of
+from emdata.store.files import damaged, publish
+from emdata.store.journal import Journal, append
+from emdata.store.leases import lease
+from emdata.store.links import versions_read
+from emdata.store.manifest import CUBE, Version, read_manifest, write_manifest
+from emdata.store.zarr_cube import write_cube
+
+_LIBRARIES = ("numpy", "scipy", "numba", "xarray", "dask", "zarr")
+
+log = logging.getLogger(__name__)
+
+
+def commit(root: Path, cube: xr.Dataset, name: str | None) -> Version:
+    """See `Store.commit`."""
+    step = step_of(cube)
+    if edited_variables(cube):
+        from emdata.signal.refresh import refresh
+
+        cube = refresh(cube)
+        step = step if step.external_data is None else step_of(cube)
+    cube, folder = in_blocks(cube), root / "versions" / step.id
+    needs = {step.id}.union(*(versions_read(cube[key].data) for key in VARIABLES if key in cube))
+    with lease(root, needs) as scratch:
+        reused = folder.is_dir() or not _write(cube, step, scratch / "version", folder)
+        journal = Journal.read(root)
+        name = name or _name(step, journal)
+        version = Version(folder, name, read_manifest(folder), reused)
+        if reused:
+            _check_complete(version)
+        append(root, scratch, {"name": name, "id": step.id})
+    if journal.tags.get(name, step.id) != step.id:
+        log.warning(f"The name {name!r} hides a tag. Reach the tagged version as 'tag:{name}'.")
+    return version
+
+
+def _write(cube: xr.Dataset, step: Step, aside: Path, target: Path) -> bool:
+    """False if another writer was first."""
+    aside.mkdir()
+    files = write_cube(cube, aside / CUBE, _shards_by_hash(step, target.parent))
+    software = {"emdata": emdata.__version__, "python": platform.python_version()}
+    manifest = {
+        **step.record(),
+        "created": datetime.now(UTC).isoformat(),
+        "software": software | {library: installed(library) for library in _LIBRARIES},
+        "contents": contents(cube),
+        "ancestors": [ancestor.record() for ancestor in step.ancestors()],
+        "files": files,
+    }
+    write_manifest(aside, manifest)
+    return publish(aside, target)
+
+
+def _shards_by_hash(step: Step, versions: Path) -> dict[str, Path]:
+    """The stored parents' files, which a newly computed shard may turn out to equal."""
+    known = {}
+    for parent in step.parents:
+        try:
+            files = read_manifest(versions / parent.id)["files"]
+        except DamagedDataError:  # it need not be stored
+            continue
+        known |= {e["xxh128"]: versions / parent.id / CUBE / key for key, e in files.items()}
+    return known
+
+
+def _name(step: Step, journal: Journal) -> str:
+    """The name that it has, else its parent's and a word for this step, as in "fleet-scr10"."""
+    if step.id in journal.names:
+        return journal.names[step.id]
+    own = step.title or step.name
+    return f"{_name(step.parents[0], journal)}-{own}" if step.parents else own
+
+
+def _check_complete(version: Version) -> None:
+    for key, entry in version.manifest["files"].items():
+        path = version.path / key
+        if not path.is_file() or path.stat().st_size != entry["size"]:
+            raise damaged(path, "is missing or cut short")
