@@ -5,13 +5,17 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from emdata.arrays import from_arrays as from_arrays
+    from emdata.curation.audit import audit as audit
+    from emdata.curation.card import report as report
     from emdata.curation.differences import diff as diff
     from emdata.curation.labels import relabel as relabel
     from emdata.curation.merging import merge as merge
+    from emdata.curation.plots import plot as plot
     from emdata.curation.selection import select as select
     from emdata.curation.splits import split as split
     from emdata.errors import DamagedDataError as DamagedDataError
     from emdata.errors import EmdataError as EmdataError
+    from emdata.exporting import export as export
     from emdata.ingest import read as read
     from emdata.recognition.evaluation import evaluate as evaluate
     from emdata.recognition.prediction import predict as predict
@@ -32,18 +36,22 @@ _HOMES = {
     "EmdataError": "errors",
     "Store": "store",
     "Version": "store",
+    "audit": "curation.audit",
     "augment": "signal.augmentation",
     "derive": "signal.derivation",
     "diff": "curation.differences",
     "evaluate": "recognition.evaluation",
+    "export": "exporting",
     "from_arrays": "arrays",
     "merge": "curation.merging",
     "open": "store",
+    "plot": "curation.plots",
     "predict": "recognition.prediction",
     "rcs": "signal.derivation",
     "read": "ingest",
     "relabel": "curation.labels",
     "select": "curation.selection",
+    "report": "curation.card",
     "simulate": "simulation",
     "split": "curation.splits",
     "train": "recognition.training",

@@ -11,7 +11,18 @@ from typing import Annotated
 import typer
 
 import emdata
-from emdata.cli import curate, ingest, recognize, signal, simulate, split, upkeep, versions
+from emdata.cli import (
+    curate,
+    examine,
+    export,
+    ingest,
+    recognize,
+    signal,
+    simulate,
+    split,
+    upkeep,
+    versions,
+)
 from emdata.cli.common import note
 from emdata.errors import EmdataError
 
@@ -26,6 +37,7 @@ _PANELS: dict[str, list[Callable[..., None]]] = {
         signal.augment,
         split.split,
     ],
+    "Examine and share": [examine.audit, examine.plot, examine.report, export.export],
     "Recognize": [recognize.train, recognize.evaluate, recognize.predict],
     "Curate": [curate.select, curate.merge, curate.relabel],
     "Versions": [versions.list_, versions.show, versions.log, curate.diff, versions.tag],

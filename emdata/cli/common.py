@@ -23,6 +23,7 @@ StorePath = Annotated[
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Name = Annotated[str | None, typer.Option(help="A name for the new version.")]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace what is there.")]
 Workers = Annotated[int | None, typer.Option(min=1, max=4096, help="Cores to use. Default: all.")]
 Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Compute on this Dask cluster.")

@@ -16,6 +16,7 @@ from emdata.formats.base import EXPORT_AGAIN, HDF5_MAGIC, Digest, File, Reading
 from emdata.formats.facts import Facts
 
 NAME = "emdata cube"
+PROVENANCE = "emdata_provenance"  # an export's history, which is the file's and not the cube's
 # Masking would turn these into floats, which cannot hold a look id.
 _INTEGERS = {"look_id": False, "split": False, "copy": False}
 _ONE_AT_A_TIME = threading.Lock()  # the NetCDF library is not safe on threads
@@ -90,7 +91,7 @@ def _plain(opened: xr.Dataset) -> xr.Dataset:
             for key, value in variable.attrs.items()
             if key != "_FillValue"
         }
-    cube.attrs = {key: np.asarray(value).tolist() for key, value in cube.attrs.items()}
+    cube.attrs = {k: np.asarray(v).tolist() for k, v in cube.attrs.items() if k != PROVENANCE}
     if "look_id" in cube.coords and cube["look_id"].dtype != np.uint64:
         raise EmdataError(f"`look_id` is {cube['look_id'].dtype}, and must be uint64.")
     # The file is read in the cube's own blocks, which a first look at its shape gives.
