@@ -4,7 +4,7 @@ import numpy as np
 
 from emdata.scattering.compiling import entry, inline
 from emdata.scattering.soup import MIRROR, area_vectors, edge_numbers
-from emdata.scattering.tree import build_tree, search_near, slab_round
+from emdata.scattering.tree import Tree, build_tree, search_near, search_space, slab_round
 from emdata.scattering.vectors import VECTOR, Vector, cross, dot, length, load, minus
 
 # A facet lies in the plane normal · p = offset, and its `count` corners, from `start` on, run
@@ -43,7 +43,7 @@ def merge_facets(
 
     planes = np.full(len(faces), -1)
     tree = build_tree(triangles)
-    seeds, scratch = np.argsort(-sizes, kind="stable"), np.empty((2, len(faces) + 1), np.int32)
+    seeds, scratch = np.argsort(-sizes, kind="stable"), [search_space(len(faces)) for _ in range(2)]
     _flood_planes(triangles, own_normals, tree, seeds, tolerance, planes, *scratch)
 
     opposed = np.einsum("ij,ij->i", own_normals, own_normals[planes]) < 0
@@ -83,16 +83,19 @@ def with_images(
     return np.concatenate([facets, images], dtype=FACET), np.vstack([corners, image_corners])
 
 
-def facet_tree(facets: np.ndarray, corners: np.ndarray) -> np.ndarray:
+def facet_tree(facets: np.ndarray, corners: np.ndarray, by_side: bool) -> Tree:
+    """A tree of the facets. One `by_side` finds only those with an exposed side to the searcher."""
     steps = np.minimum(np.arange(facets["count"].max()), facets["count"][:, None] - 1)
-    return build_tree(corners[facets["start"][:, None] + steps])
+    backs = np.where(facets["two_sided"][:, None], -1.0, 1.0) * facets["normal"]
+    normals = np.stack([facets["normal"], backs], axis=1) if by_side else None
+    return build_tree(corners[facets["start"][:, None] + steps], normals)
 
 
 @entry
 def _flood_planes(
     triangles: np.ndarray,
     normals: np.ndarray,
-    tree: np.ndarray,
+    tree: Tree,
     seeds: np.ndarray,
     tolerance: float,
     planes: np.ndarray,

@@ -1,6 +1,7 @@
 """One look: from a direction to a list of echoes, in bounded memory."""
 
 import math
+from itertools import product
 
 import numpy as np
 
@@ -37,30 +38,28 @@ def trace_look(
     starts again with a higher limit. The echoes last until the workspace is next used.
     """
     state = work.state[0]
-    while True:
+    while least_area < HUGE:
         _start(work, frames, least_area)
         spans = _survey(geometry, work)
+        if state["full"]:
+            break
         seen_pieces = int(state["pieces"])
-        if not state["full"]:
-            _follow_reflections(geometry, work)
-        followed = state["pieces"] > seen_pieces
+        _follow_reflections(geometry, work)
         if not state["full"]:
             radiate(geometry, work, seen_pieces)
-            for sender, lit in enumerate(spans):
-                for receiver, seen in enumerate(spans):
-                    diffract(geometry, work, 2 * sender + receiver, lit, seen)
-        areas = np.empty(state["pieces"] if state["full"] else seen_pieces)
-        _measure(work.points, work.pieces, areas)
+            for (sender, lit), (receiver, seen) in product(enumerate(spans), repeat=2):
+                diffract(geometry, work, 2 * sender + receiver, lit, seen)
         if not state["full"]:
-            incident = areas[len(frames) :].sum()
-            dropped = state["dropped_area"] / incident if incident > 0 else 0.0
-            return work.echoes[: state["echoes"]], min(dropped, 1.0)
-        if not followed:
-            raise EmdataError(
-                f"The radar sees more of this mesh at once than fits in {len(work.pieces):,} "
-                "beams. Simplify its gratings and railings, or raise max_beams."
-            )
-        least_area = max(4 * least_area, float(np.median(areas[seen_pieces:])), 1e-30)
+            incident = _areas(work, len(frames), seen_pieces).sum()
+            dropped = min(state["dropped_area"] / incident, 1.0) if incident > 0 else 0.0
+            return work.echoes[: state["echoes"]], dropped
+        areas = _areas(work, len(frames), state["pieces"])
+        followed = areas[areas >= least_area]
+        least_area = 2 * max(np.median(followed), 1e-30) if len(followed) else HUGE
+    raise EmdataError(
+        f"The radar sees more of this mesh at once than fits in {len(work.pieces):,} beams. "
+        "Simplify its gratings and railings, or raise max_beams."
+    )
 
 
 def _start(work: Workspace, frames: list[np.ndarray], least_area: float) -> None:
@@ -95,6 +94,12 @@ def _follow_reflections(geometry: Geometry, work: Workspace) -> None:
             break
         trace(geometry, work, first, last)
         first = last
+
+
+def _areas(work: Workspace, first: int, last: int) -> np.ndarray:
+    areas = np.empty(last - first)
+    _measure(work.points, work.pieces[first:last], areas)
+    return areas
 
 
 @entry

@@ -62,13 +62,30 @@ def copy(points: np.ndarray, polygon: Polygon, to: int) -> Polygon:
 
 
 @inline
+def _four(points: np.ndarray, start: int, count: int) -> tuple[tuple[float, float], ...]:
+    """The next four points, with repeats if there are fewer.
+
+    Most polygons then take one turn of a loop, whose end the processor can predict.
+    """
+    last = start + count - 1
+    return (
+        get(points, start),
+        get(points, min(start + 1, last)),
+        get(points, min(start + 2, last)),
+        get(points, min(start + 3, last)),
+    )
+
+
+@inline
 def bounds(points: np.ndarray, polygon: Polygon) -> Box:
     start, count = polygon
-    x0, x1, y0, y1 = HUGE, -HUGE, HUGE, -HUGE
-    for i in range(start, start + count):
-        x, y = get(points, i)
-        x0, x1, y0, y1 = min(x0, x), max(x1, x), min(y0, y), max(y1, y)
-    return x0, x1, y0, y1
+    box = HUGE, -HUGE, HUGE, -HUGE
+    while True:
+        for x, y in _four(points, start, count):
+            box = union(box, (x, x, y, y))
+        if count <= 4:
+            return box
+        start, count = start + 4, count - 4
 
 
 @inline
@@ -88,11 +105,13 @@ def extremes(points: np.ndarray, polygon: Polygon, line: Line) -> tuple[float, f
     """The least and greatest value of a linear function on a polygon."""
     start, count = polygon
     low, high = HUGE, -HUGE
-    for i in range(start, start + count):
-        x, y = get(points, i)
-        level = value(line, x, y)
-        low, high = min(low, level), max(high, level)
-    return low, high
+    while True:
+        for x, y in _four(points, start, count):
+            level = value(line, x, y)
+            low, high = min(low, level), max(high, level)
+        if count <= 4:
+            return low, high
+        start, count = start + 4, count - 4
 
 
 @inline

@@ -8,6 +8,7 @@ from emdata.errors import EmdataError
 from emdata.scattering import soup
 from emdata.scattering.facets import facet_tree, merge_facets, with_images
 from emdata.scattering.sides import exposed_sides
+from emdata.scattering.tree import Tree
 from emdata.scattering.wedges import WEDGE, find_wedges
 
 # Lengths as shares of the mesh's radius, so that no result depends on its scale, place or pose.
@@ -24,7 +25,7 @@ class Geometry(NamedTuple):
 
     facets: np.ndarray
     corners: np.ndarray
-    tree: np.ndarray
+    tree: Tree
     wedges: np.ndarray
     solid_facets: int
     radius: float
@@ -51,13 +52,13 @@ def build_geometry(triangles: np.ndarray, edges: bool, afloat: bool) -> tuple[Ge
     reached = exposed.any(axis=1)
     facets, corners = merge_facets(vertices, faces[reached], exposed[reached], tolerance)
     _require_area(len(facets) > 0)
-    tree, solid_facets = facet_tree(facets, corners), len(facets)
-    wedges = find_wedges(facets, corners, tree, CONTACT * radius) if edges else np.zeros(0, WEDGE)
+    solid_facets = len(facets)
+    wedges = find_wedges(facets, corners, CONTACT * radius) if edges else np.zeros(0, WEDGE)
     if afloat:
         middles = wedges["start"][:, 2] + wedges["tangent"][:, 2] * wedges["length"] / 2
         wedges = wedges[middles > level + CONTACT * radius]  # the waterline is no edge
         facets, corners = with_images(facets, corners, level)
-        tree = facet_tree(facets, corners)
+    tree = facet_tree(facets, corners, by_side=True)
     return Geometry(facets, corners, tree, wedges, solid_facets, radius), centre
 
 

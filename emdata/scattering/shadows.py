@@ -10,6 +10,7 @@ from emdata.scattering.polygons import (
     border,
     border_slack,
     bounds,
+    box_of,
     copy,
     cut,
     extremes,
@@ -26,7 +27,7 @@ from emdata.scattering.workspace import MOST_CORNERS, SCRATCH, Workspace
 _CROWD = 48
 """A fragment with more small obstacles than this is halved, which keeps the work near n log n."""
 
-_HEADROOM = 40
+_HEADROOM = MOST_CORNERS // 2
 """One obstacle never cuts a fragment into more parts than this."""
 
 
@@ -43,19 +44,19 @@ def lead(near: Line, far: Line, rounding: float) -> tuple[Line, float]:
 
 
 @inline
-def keep_unshadowed(work: Workspace, target: int, polygon: Polygon, used: int) -> None:
-    """Add to the pieces the lit parts of a polygon on obstacle `target`.
+def keep_unshadowed(work: Workspace, target: int) -> None:
+    """Add to the pieces the lit parts of obstacle `target`.
 
-    Each fragment carries the list of obstacles that may still cover it, on the stack `found`
-    above `used`. The obstacle that covers most of it goes first, and each part left over takes
+    Each fragment carries the list of obstacles that may still cover it, on the stack `found`.
+    The obstacle that covers most of it goes first, and each part left over takes
     the rest of the list.
     """
     state, points, fragments = work.state[0], work.points, work.fragments
-    last = _list_blockers(work, target, polygon, used)
-    if last == used:
+    polygon, last = polygon_of(work.outlines[target]), _list_blockers(work, target)
+    if last == 0 and polygon[1] <= MOST_CORNERS // 4:
         _keep(work, polygon)
         return
-    _set_fragment(fragments[0], copy(points, polygon, state.fragment_points), used, last)
+    _set_fragment(fragments[0], copy(points, polygon, state.fragment_points), 0, last)
     waiting = 1
     while waiting and not state.full:
         waiting -= 1
@@ -104,21 +105,24 @@ def _keep(work: Workspace, polygon: Polygon) -> None:
 
 
 @inline
-def _list_blockers(work: Workspace, target: int, polygon: Polygon, used: int) -> int:
+def _list_blockers(work: Workspace, target: int) -> int:
     """List the obstacles that reach in front of the target's plane, over the polygon's box."""
     state, points, found = work.state[0], work.points, work.found
     if state.obstacles == 1:
-        return used
+        return 0
     own = work.obstacles[target]
-    box = grown(bounds(points, polygon), -state.rounding)
+    outline = work.outlines[target]
+    polygon, box = polygon_of(outline), grown(box_of(outline), -state.rounding)
     far = extremes(points, polygon, depth_of(own))[1] + state.rounding / abs(own.facing)
     among = 0, state.obstacles
-    last = search_outlines(work.outlines, work.outline_blocks, among, box, far, found, used)
-    kept = used
-    for i in range(used, last):
+    last = search_outlines(work.outlines, work.outline_blocks, among, box, far, found, 0)
+    kept = 0
+    for i in range(last):
         index = found[i]
         other = work.obstacles[index]
         found[kept] = index
+        if other.piece != own.piece:
+            continue
         if other.plane == own.plane:  # of coincident facets, every beam meets the same one
             kept += other.facet < own.facet
         else:

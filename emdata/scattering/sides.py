@@ -6,7 +6,7 @@ from scipy.sparse.csgraph import connected_components
 
 from emdata.scattering.compiling import entry, inline
 from emdata.scattering.soup import area_vectors, edge_numbers
-from emdata.scattering.tree import build_tree, search_near
+from emdata.scattering.tree import Tree, build_tree, search_near, search_space
 from emdata.scattering.vectors import Vector, cross, dot, length, load, minus, moved, scaled
 
 
@@ -28,7 +28,7 @@ def exposed_sides(vertices: np.ndarray, faces: np.ndarray, tolerance: float) -> 
     sealed = volumes < -1e-9 * np.bincount(shells, np.repeat(np.abs(cones), 2), count)
     sealed[front[front == back]] = False
     linings = np.where(sealed[back], back, np.where(sealed[front], front, -1))
-    found = np.empty(len(faces) + 1, np.int32)
+    found = search_space(len(faces))
     _unseal_crossed(triangles, areas, linings, build_tree(triangles), tolerance, sealed, found)
     return ~sealed[shells].reshape(-1, 2)
 
@@ -64,7 +64,7 @@ def _unseal_crossed(
     triangles: np.ndarray,
     areas: np.ndarray,
     linings: np.ndarray,
-    tree: np.ndarray,
+    tree: Tree,
     tolerance: float,
     sealed: np.ndarray,
     found: np.ndarray,

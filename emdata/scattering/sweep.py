@@ -14,6 +14,12 @@ _WIDEST = 0.25
 """The widest band for the splines, over its lowest frequency. Specular aliases grow with it."""
 
 
+_BATCH = 256
+"""Echoes whose phases are found together, in a loop that the compiler vectorizes."""
+
+_CELL = np.dtype([("sums", "f8", (8,))])  # real and imaginary parts of four polarizations
+
+
 class Sweep:
     """Σ weight · exp(−jk · path) at fixed wavenumbers, for one look after another.
 
@@ -36,7 +42,9 @@ class Sweep:
         if self._by_splines:
             cells = scipy.fft.next_fast_len(_OVERSAMPLING * count, real=True)
             self._grid = np.empty((4, cells + 3, 4), np.complex128)
-            self._modes, self._gain = modes, np.sinc(modes / cells)[:, None] ** -4
+            self._cells = self._grid.reshape(4, -1).view(_CELL)
+            self._batch = np.empty((3, _BATCH))
+            self._modes, self._gain = modes, np.sinc(modes / cells)[:, None] ** -4 / 6
 
     def __call__(self, echoes: np.ndarray, routes: int) -> np.ndarray:
         """The sums as (route, polarization, wavenumber)."""
@@ -44,11 +52,11 @@ class Sweep:
             return np.stack([self._any(echoes[echoes["route"] == r]) for r in range(routes)])
         grid = self._grid[:routes]
         grid.fill(0.0)
-        _spread(echoes, self._carrier / math.tau, self._step / math.tau, grid.view(np.float64))
+        _spread(echoes, self._carrier / math.tau, self._step / math.tau, self._cells, self._batch)
         # The grid is periodic, and its first cell is number −1.
         grid[:, 1:3] += grid[:, -2:]
         grid[:, -3] += grid[:, 0]
-        spectrum = scipy.fft.fft(grid[:, 1:-2], axis=1, overwrite_x=True)
+        spectrum = scipy.fft.fft(grid[:, 1:-2].astype(np.complex64), axis=1, overwrite_x=True)
         return (spectrum[:, self._modes] * self._gain).swapaxes(1, 2)
 
     def _any(self, echoes: np.ndarray) -> np.ndarray:
@@ -64,24 +72,43 @@ class Sweep:
 
 @inline
 def _phasor(turns: float) -> tuple[float, float]:
-    angle = math.tau * (turns - np.rint(turns))
-    return math.cos(angle), math.sin(angle)
+    """The cosine and sine of 2π · turns, by a series that the compiler can vectorize."""
+    angle = (turns - np.rint(turns)) * (math.tau / 8)
+    square, cosine, sine = angle * angle, 1.0, 1.0
+    for n in (12, 10, 8, 6, 4, 2):
+        cosine = 1.0 - cosine * square * (1.0 / (n * (n - 1)))
+        sine = 1.0 - sine * square * (1.0 / (n * (n + 1)))
+    sine *= angle
+    for _ in range(3):
+        cosine, sine = cosine * cosine - sine * sine, 2 * sine * cosine
+    return cosine, sine
 
 
 @entry
-def _spread(echoes: np.ndarray, carrier: float, step: float, grid: np.ndarray) -> None:
+def _spread(
+    echoes: np.ndarray, carrier: float, step: float, grid: np.ndarray, batch: np.ndarray
+) -> None:
     """Add each echo, at the carrier's phase, to four cells. Frequencies are in turns a metre."""
     cells = grid.shape[1] - 3
-    for echo in echoes:
-        cosine, sine = _phasor(-carrier * echo.path)
-        turns = step * echo.path
-        position = (turns - np.floor(turns)) * cells
-        cell = min(int(position), cells - 1)
-        t = position - cell
-        u = 1.0 - t
-        spline = u**3 / 6, 2 / 3 - t * t * (1 - t / 2), 2 / 3 - u * u * (1 - u / 2), t**3 / 6
-        for tap in range(4):
-            row = grid[np.uintp(echo.route), np.uintp(cell + tap)]
-            for channel in range(4):
-                row[2 * channel] += spline[tap] * (echo.weights[channel] * cosine)
-                row[2 * channel + 1] += spline[tap] * (echo.weights[channel] * sine)
+    cosines, sines, positions = batch[0], batch[1], batch[2]
+    for first in range(0, len(echoes), _BATCH):
+        some = echoes[first : first + _BATCH]
+        for i in range(len(some)):
+            positions[i] = some[i].path
+        for i in range(len(some)):
+            cosines[i], sines[i] = _phasor(-carrier * positions[i])
+            turns = step * positions[i]
+            positions[i] = (turns - np.floor(turns)) * cells
+        for i in range(len(some)):
+            cell = min(int(positions[i]), cells - 1)
+            t = positions[i] - cell
+            u = 1.0 - t
+            splines = u * u * u, 4 - t * t * (6 - 3 * t), 4 - u * u * (6 - 3 * u), t * t * t
+            hh, hv, vh, vv = some[i].weights
+            c, s = cosines[i], sines[i]
+            parts = hh * c, hh * s, hv * c, hv * s, vh * c, vh * s, vv * c, vv * s
+            route = np.uintp(some[i].route)
+            for tap in range(4):
+                sums = grid[route, np.uintp(cell + tap)].sums
+                for j in range(8):
+                    sums[j] += splines[tap] * parts[j]

@@ -1,93 +1,139 @@
-"""A bounding-volume hierarchy: which facets can lie inside a prism?"""
+"""A bounding-volume hierarchy, eight children to a node: which facets can lie inside a prism?"""
 
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from emdata.scattering.compiling import HUGE, Record, entry, inline, inner
-from emdata.scattering.vectors import VECTOR, Vector, dot, load
-
-# Nodes are stored depth first. `after` is the next node outside this one's subtree, so a search
-# needs no stack. `item` is −1 except in a leaf.
-NODE = np.dtype([("centre", VECTOR), ("half", VECTOR), ("after", "i4"), ("item", "i4")], align=True)
+from emdata.scattering.compiling import HUGE, entry, inline, inner
+from emdata.scattering.lanes import LANES, lanes_meeting, lowest_lane
+from emdata.scattering.vectors import Vector, dot, load
 
 Slab: TypeAlias = tuple[Vector, float, float]
-"""The points p with low ≤ axis · p ≤ high, as (axis, low, high)."""
+"""The points p with low < axis · p < high, as (axis, low, high)."""
+
+_ROWS = 12
 
 
-def build_tree(polygons: np.ndarray) -> np.ndarray:
-    """The tree over n ≥ 1 polygons, given as (n, corners, 3)."""
+class Tree(NamedTuple):
+    """Each node has twelve rows, with a lane for each child.
+
+    They are the centre and half-sizes of the child's box, then of the box round its normals.
+    A child is another node's number, or ~i for item i.
+    """
+
+    rows: np.ndarray
+    children: np.ndarray
+
+
+def build_tree(polygons: np.ndarray, normals: np.ndarray | None = None) -> Tree:
+    """The tree over n ≥ 1 polygons, given as (n, corners, 3), with (n, sides, 3) normals."""
     count = len(polygons)
-    nodes = np.zeros(2 * count - 1, NODE)
-    ranges = np.zeros((len(nodes), 2), np.int64)
+    if normals is None:
+        normals = np.broadcast_to([[1.0] * 3, [-1.0] * 3], (count, 2, 3))
+    parts = (polygons.min(axis=1), polygons.max(axis=1), normals.min(axis=1), normals.max(axis=1))
+    tree = Tree(np.zeros((count * _ROWS, LANES)), np.zeros((count, LANES), np.int32))
+    ranges, groups = np.zeros((count, 2), np.int64), np.zeros(LANES, _GROUP)
     ranges[0] = 0, count
-    _build(np.hstack([polygons.min(axis=1), polygons.max(axis=1)]), np.arange(count), ranges, nodes)
-    return nodes
+    nodes = _build(np.hstack(parts), np.arange(count), ranges, groups, tree)
+    return Tree(tree.rows[: nodes * _ROWS].copy(), tree.children[:nodes].copy())
+
+
+def search_space(items: int) -> np.ndarray:
+    """Room for what a search finds, and for the nodes that it has yet to visit."""
+    return np.empty(2 * items + LANES, np.int32)
+
+
+# Items `first` to `last` in the order so far, and the range of each of their twelve coordinates.
+_GROUP = np.dtype([("first", "i8"), ("last", "i8"), ("low", "f8", _ROWS), ("high", "f8", _ROWS)])
 
 
 @entry
-def _build(boxes: np.ndarray, order: np.ndarray, ranges: np.ndarray, nodes: np.ndarray) -> None:
-    """Halve each node along the most spread of its boxes' six coordinates.
+def _build(
+    boxes: np.ndarray, order: np.ndarray, ranges: np.ndarray, groups: np.ndarray, tree: Tree
+) -> int:
+    """Divide each node's items by halving the widest group seven times. Returns the node count.
 
-    Splitting by corners, not centres, soon parts a long deck from the small things on it.
+    A box is a point in six dimensions, so a long deck soon parts from the small things on it.
     """
-    for index in range(len(nodes)):
-        node, first, last = nodes[index], ranges[index, 0], ranges[index, 1]
-        widest, column, pivot = -1.0, 0, 0.0
-        for axis in range(3):
-            low, top_low = _column_range(boxes, order, first, last, axis)
-            bottom_high, high = _column_range(boxes, order, first, last, axis + 3)
-            node.centre[axis], node.half[axis] = (low + high) / 2, (high - low) / 2
-            if top_low - low > widest:
-                widest, column, pivot = top_low - low, axis, (low + top_low) / 2
-            if high - bottom_high > widest:
-                widest, column, pivot = high - bottom_high, axis + 3, (bottom_high + high) / 2
-        node.after = index + 2 * (last - first) - 1
-        node.item = order[first] if last - first == 1 else -1
-        if node.item >= 0:
-            continue
-        middle = first
-        for i in range(first, last):
-            if boxes[order[i], column] < pivot:
-                order[i], order[middle] = order[middle], order[i]
-                middle += 1
-        if not first < middle < last:
-            middle = (first + last) // 2
-        right = index + 2 * (middle - first)
-        ranges[index + 1, 0], ranges[index + 1, 1] = first, middle
-        ranges[right, 0], ranges[right, 1] = middle, last
-
-
-@inline
-def _column_range(
-    boxes: np.ndarray, order: np.ndarray, first: int, last: int, column: int
-) -> tuple[float, float]:
-    low, high = HUGE, -HUGE
-    for i in range(first, last):
-        low, high = min(low, boxes[order[i], column]), max(high, boxes[order[i], column])
-    return low, high
-
-
-@inline
-def _meets(node: Record, slab: Slab) -> bool:
-    axis, low, high = slab
-    middle = dot(load(node.centre), axis)
-    reach = dot(load(node.half), (abs(axis[0]), abs(axis[1]), abs(axis[2])))
-    return (middle + reach >= low) & (middle - reach <= high)
+    node, nodes = 0, 1
+    while node < nodes:
+        _measure(boxes, order, groups, np.int64(0), ranges[node, 0], ranges[node, 1])
+        used = np.int64(1)
+        while used < LANES and _halve_widest(boxes, order, groups, used):
+            used += 1
+        for lane in range(LANES):
+            group = groups[lane]
+            for row in (0, 1, 2, 6, 7, 8):
+                low, high = group.low[row], group.high[row + 3]
+                tree.rows[_ROWS * node + row, lane] = (low + high) / 2
+                tree.rows[_ROWS * node + row + 3, lane] = (high - low) / 2 if lane < used else -HUGE
+            if lane < used and group.last - group.first > 1:
+                ranges[nodes, 0], ranges[nodes, 1] = group.first, group.last
+                tree.children[node, lane] = nodes
+                nodes += 1
+            else:
+                tree.children[node, lane] = ~order[group.first]
+        node += 1
+    return nodes
 
 
 @inner
-def search_tree(nodes: np.ndarray, a: Slab, b: Slab, c: Slab, found: np.ndarray) -> int:
-    """List in `found` the items whose boxes meet all three slabs, neighbours together."""
-    count = index = 0
-    while index < len(nodes):
-        node = nodes[index]
-        if _meets(node, a) & _meets(node, b) & _meets(node, c):
-            found[count] = node.item
-            count += node.item >= 0
-            index += 1
-        else:
-            index = node.after
+def _measure(
+    boxes: np.ndarray, order: np.ndarray, groups: np.ndarray, lane: int, first: int, last: int
+) -> None:
+    group = groups[lane]
+    group.first, group.last = first, last
+    for column in range(_ROWS):
+        low, high = HUGE, -HUGE
+        for i in range(first, last):
+            low, high = min(low, boxes[order[i], column]), max(high, boxes[order[i], column])
+        group.low[column], group.high[column] = low, high
+
+
+@inline
+def _halve_widest(boxes: np.ndarray, order: np.ndarray, groups: np.ndarray, used: int) -> bool:
+    """Halve the group with the widest spread in any corner's coordinate, if any has two items."""
+    widest, chosen, column = -1.0, -1, 0
+    for lane in range(used):
+        group = groups[lane]
+        for i in range(6):
+            if group.last - group.first > 1 and group.high[i] - group.low[i] > widest:
+                widest, chosen, column = group.high[i] - group.low[i], lane, i
+    if chosen < 0:
+        return False
+    first, last = groups[chosen].first, groups[chosen].last
+    pivot, middle = groups[chosen].low[column] + widest / 2, first
+    for i in range(first, last):
+        if boxes[order[i], column] < pivot:
+            order[i], order[middle] = order[middle], order[i]
+            middle += 1
+    if not first < middle < last:
+        middle = (first + last) // 2
+    _measure(boxes, order, groups, chosen, first, middle)
+    _measure(boxes, order, groups, used, middle, last)
+    return True
+
+
+@inner
+def search_tree(tree: Tree, slabs: tuple[Slab, ...], towards: Vector, found: np.ndarray) -> int:
+    """List in `found` the items whose boxes meet every slab, and that face towards a direction.
+
+    Neighbours come together. The nodes to visit are stacked from the far end of `found`.
+    """
+    count, stack = 0, len(found) - 1
+    found[stack] = 0
+    while stack < len(found):
+        node = found[np.uintp(stack)]
+        stack += 1
+        lanes = lanes_meeting(tree.rows, _ROWS * node + 6, (towards, 0.0, HUGE))
+        for slab in slabs:
+            lanes &= lanes_meeting(tree.rows, _ROWS * node, slab)
+        while lanes:
+            child = tree.children[np.uintp(node), np.uintp(lowest_lane(lanes))]
+            lanes &= lanes - 1
+            found[np.uintp(count)], found[np.uintp(stack - 1)] = ~child, child
+            count += child < 0
+            stack -= child >= 0
     return count
 
 
@@ -99,9 +145,9 @@ def slab_round(triangle: np.ndarray, axis: Vector, margin: float) -> Slab:
 
 
 @inner
-def search_near(nodes: np.ndarray, triangle: np.ndarray, margin: float, found: np.ndarray) -> int:
-    """List the items whose boxes come within a margin of a triangle's."""
+def search_near(tree: Tree, triangle: np.ndarray, margin: float, found: np.ndarray) -> int:
+    """List the items, of a tree without normals, whose boxes come near a triangle's."""
     x = slab_round(triangle, (1.0, 0.0, 0.0), margin)
     y = slab_round(triangle, (0.0, 1.0, 0.0), margin)
     z = slab_round(triangle, (0.0, 0.0, 1.0), margin)
-    return search_tree(nodes, x, y, z, found)
+    return search_tree(tree, (x, y, z), x[0], found)

@@ -10,7 +10,8 @@ import math
 import numpy as np
 
 from emdata.scattering.compiling import Record, entry, inline
-from emdata.scattering.tree import search_tree
+from emdata.scattering.facets import facet_tree
+from emdata.scattering.tree import Tree, search_space, search_tree
 from emdata.scattering.vectors import (
     VECTOR,
     Vector,
@@ -51,11 +52,10 @@ Side = tuple[Vector, Vector, Vector, Vector, float]
 """A facet's side: its start, unit tangent, direction into the facet, normal, and length."""
 
 
-def find_wedges(
-    facets: np.ndarray, corners: np.ndarray, tree: np.ndarray, gap: float
-) -> np.ndarray:
+def find_wedges(facets: np.ndarray, corners: np.ndarray, gap: float) -> np.ndarray:
     """The wedges of a mesh. Facets within `gap` metres of each other touch."""
-    found, contacts = np.empty(len(facets) + 1, np.int32), np.empty(2 * len(facets), _CONTACT)
+    tree = facet_tree(facets, corners, by_side=False)
+    found, contacts = search_space(len(facets)), np.empty(2 * len(facets), _CONTACT)
     wedges, count = np.zeros(0, WEDGE), len(corners)
     while count > len(wedges):
         wedges = np.zeros(count, WEDGE)
@@ -67,7 +67,7 @@ def find_wedges(
 def _scan_sides(
     facets: np.ndarray,
     corners: np.ndarray,
-    tree: np.ndarray,
+    tree: Tree,
     gap: float,
     found: np.ndarray,
     contacts: np.ndarray,
@@ -88,7 +88,7 @@ def _scan_sides(
             x, y, z = dot(start, inward), dot(start, normal), dot(start, tangent)
             slabs = (inward, x - gap, x + gap), (normal, y - gap, y + gap), (tangent, z, z + size)
             touching = 0
-            for i in range(search_tree(tree, slabs[0], slabs[1], slabs[2], found)):
+            for i in range(search_tree(tree, slabs, normal, found)):
                 if found[i] == index:
                     continue
                 other = facets[found[i]]

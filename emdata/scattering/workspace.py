@@ -18,9 +18,12 @@ POINT = _record(x="f8", y="f8")
 # `near` is the least depth along the beam.
 OUTLINE = _record(x0="f8", x1="f8", y0="f8", y1="f8", near="f8", start="i4", count="i4")
 
-# A facet in a beam's way. Its plane is at depth a·x + b·y + c, `facing` is the cosine between its
-# normal and the beam, and `fill` is the share of its box that its outline covers.
-OBSTACLE = _record(a="f8", b="f8", c="f8", facing="f8", fill="f8", facet="i4", plane="i4")
+# The part of a facet in the way of one `piece` of a bundle. Its plane is at depth a·x + b·y + c,
+# `facing` is the cosine between its normal and the beam, and `fill` is the share of its box that
+# its outline covers.
+OBSTACLE = _record(
+    a="f8", b="f8", c="f8", facing="f8", fill="f8", facet="i4", plane="i4", piece="i4"
+)
 
 # A plane wave that leaves the pieces `first` to `last` of a facet after its `bounce`-th
 # reflection. Its point (x, y, depth) is at origin + x·h + y·v + depth·direction. That frame is
@@ -82,6 +85,9 @@ OBSTACLE_POINTS = 3 * SCRATCH
 BLOCK = 8
 """Outlines are searched in blocks of this many."""
 
+BUNDLE = 8
+"""This many neighbouring pieces of one beam share one search for obstacles."""
+
 
 class Workspace(NamedTuple):
     """Everything that a kernel writes. Each thread has its own."""
@@ -92,6 +98,7 @@ class Workspace(NamedTuple):
     piece_blocks: np.ndarray
     beams: np.ndarray
     seen: np.ndarray  # (view, facet): the pieces that the view sees
+    stops: np.ndarray  # for each piece of the bundle in hand, a depth that none of it passes
     obstacles: np.ndarray  # of the beam in hand
     outlines: np.ndarray  # of those obstacles
     outline_blocks: np.ndarray
@@ -104,10 +111,10 @@ class Workspace(NamedTuple):
 def allocate(geometry: Geometry, pieces: int) -> Workspace:
     """Room for a look of that many pieces. Only the pages that get used take up memory."""
     facets = len(geometry.facets)
-    fragments = 4096 + facets
+    fragments, obstacles = 4096 + facets, 65536 + 4 * facets
     state = np.zeros(1, STATE)
     state["rounding"] = ROUNDING * geometry.radius
-    state["fragment_points"] = OBSTACLE_POINTS + 2 * len(geometry.corners) + SCRATCH
+    state["fragment_points"] = OBSTACLE_POINTS + 8 * obstacles
     state["piece_points"] = state["fragment_points"] + 16 * fragments
     return Workspace(
         state=state,
@@ -116,11 +123,12 @@ def allocate(geometry: Geometry, pieces: int) -> Workspace:
         piece_blocks=np.empty(pieces // BLOCK + 1, OUTLINE),
         beams=np.empty(pieces, BEAM),
         seen=np.empty((2, facets), RANGE),
-        obstacles=np.empty(facets, OBSTACLE),
-        outlines=np.empty(facets, OUTLINE),
-        outline_blocks=np.empty(facets // BLOCK + 1, OUTLINE),
+        stops=np.empty(BUNDLE),
+        obstacles=np.empty(obstacles, OBSTACLE),
+        outlines=np.empty(obstacles, OUTLINE),
+        outline_blocks=np.empty(obstacles // BLOCK + 1, OUTLINE),
         fragments=np.empty(fragments, FRAGMENT),
-        found=np.empty(64 * facets + pieces + 4096, np.int32),
+        found=np.empty(16 * obstacles + pieces, np.int32),
         spans=np.empty(4 * len(geometry.wedges) + pieces, SPAN),
         echoes=np.empty(8 * (pieces + len(geometry.wedges)) + SCRATCH, ECHO),
     )
