@@ -23,7 +23,8 @@ def data_names(cube: xr.Dataset) -> list[str]:
 def blocks(cube: xr.Dataset) -> Iterator[tuple[Place, dict[str, np.ndarray]]]:
     """Each block of every data variable, in order, with only a few in memory at a time."""
     names = data_names(cube)
-    arrays = dask.optimize(*(cube[name].data for name in names))
+    arrays = [cube[name].data for name in names]
+    # Optimizing would fuse into each variable the blocks from which they all derive.
     lazy = zip(*(array.to_delayed(optimize_graph=False).flat for array in arrays), strict=True)
     tasks = [dict(zip(names, each, strict=True)) for each in lazy]
     places = da.core.slices_from_chunks(arrays[0].chunks[:-1])

@@ -25,16 +25,13 @@ def write(cube: xr.Dataset, path: Path, provenance: str) -> None:
     auxiliary = " ".join(str(name) for name in cube.coords if name not in cube.dims)
     with netCDF4.Dataset(path, "a") as file:
         for name in data_names(cube):
-            dims, block = list(map(str, cube[name].dims)), cube[name].data.chunksize
-            chunk = [*[1] * (len(dims) - 2), *block[-2:]]
+            dims = list(map(str, cube[name].dims))
             if cube[name].dtype.kind == "c":
                 dims.append(file.createDimension("complex", 2).name)
-                chunk.append(2)
-            stored = file.createVariable(
-                name, "f4", dims, chunksizes=chunk, fletcher32=True, fill_value=np.nan
-            )
+            # Under `auto_complex`, netCDF4 overruns a buffer when it reads such a variable's
+            # chunk sizes, and can crash. A contiguous variable has none.
+            stored = file.createVariable(name, "f4", dims, contiguous=True, fill_value=False)
             stored.setncatts(_storable(cube[name].attrs) | {"coordinates": auxiliary})
-            stored.set_var_chunk_cache(size=1 << 20)  # whole chunks need none
         for place, block_values in blocks(cube):
             for name, values in block_values.items():
                 parts = values.dtype.kind == "c"

@@ -129,8 +129,8 @@ def take_survey(cube: xr.Dataset) -> Survey:
     source = next(name for name in VARIABLES if name in cube)
     names = [name for name in VARIABLES if name in cube]
     arrays = [cube[name].data if "draw" in cube.dims else cube[name].data[None] for name in names]
-    # One graph for all variables, so that they share the blocks from which they derive.
-    blocks = [array.to_delayed(optimize_graph=False)[..., 0] for array in dask.optimize(*arrays)]
+    # Optimizing would fuse into each variable the blocks from which they all derive.
+    blocks = [array.to_delayed(optimize_graph=False)[..., 0] for array in arrays]
     channels = cube["polarization"].values.tolist()
     plan = _Plan(
         source,

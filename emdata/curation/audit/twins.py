@@ -13,7 +13,7 @@ from emdata.wording import some
 _SHARED = 0.9  # of the smaller ship's samples
 # Twins under different clutter, or at another gain: their shapes correlate this well, and their
 # levels rise and fall together to within this share of the swing.
-_CORRELATION, _LEVEL_SCATTER = 0.7, 0.15
+_CORRELATION, _LEVEL_SCATTER = 0.7, 0.45
 _SAME_SHAPE = 0.999
 
 

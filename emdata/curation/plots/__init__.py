@@ -12,7 +12,7 @@ from emdata.curation.plots import clutter, isar, parts, ship, signatures
 from emdata.curation.plots.style import encoded, styled
 from emdata.curation.plots.view import Unplottable, View
 from emdata.errors import EmdataError
-from emdata.options import choice
+from emdata.options import choice, whole_number
 from emdata.outputs import PathLike, vacant, written_aside
 
 __all__ = ["KINDS", "Unplottable", "View", "figure_of", "plot", "style_for"]
@@ -62,6 +62,7 @@ def plot(
     asked = [
         choice("kind", each, KINDS) for each in ([kind] if isinstance(kind, str) else kind or [])
     ]
+    dpi = whole_number("dpi", dpi, 20, 600)
     if out is not None:
         if Path(out).suffix.lower() not in _SUFFIXES:
             raise EmdataError(f"A plot's file ends in {', '.join(_SUFFIXES)}; {out} does not.")

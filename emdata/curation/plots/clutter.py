@@ -48,17 +48,19 @@ def quiet_cells(view: View, options: Mapping[str, Any]) -> NDArray[np.float64]:
     power, reference = np.concatenate(powers), np.concatenate(references)
     live = np.isfinite(power).all(axis=1) & (power.sum(axis=1) > 0) & (reference > 0)
     power, reference, cells = power[live], reference[live], power.shape[1]
-    centroid = power @ np.exp(2j * np.pi * np.arange(cells) / cells) / power.sum(axis=1)
-    compact = np.argsort(-np.abs(centroid))[: -(-len(power) // 2)]
-    opposite = np.rint(np.angle(-centroid[compact]) * cells / (2 * np.pi)).astype(int)
-    chosen = (opposite[:, None] + np.arange(cells // 4) - cells // 8) % cells
-    quiet = np.take_along_axis(power[compact], chosen, axis=1)
-    if quiet.size < _FEWEST_CELLS:
+    centroid = np.angle(power @ np.exp(2j * np.pi * np.arange(cells) / cells)) / (2 * np.pi)
+    first = np.rint((centroid + 3 / 8) * cells).astype(int)
+    power = np.take_along_axis(power, (first[:, None] + np.arange(cells)) % cells, axis=1)
+    quiet, rest = np.split(power, [cells // 4], axis=1)
+    if quiet.size < 2 * _FEWEST_CELLS:
         raise Unplottable(f"{quiet.size} cells are too few for a distribution. Add looks or ships.")
     if options.get("over") == "target" or (options["reference"] == "dataset" and "gain" in options):
-        quiet /= quiet.mean(axis=1, keepdims=True)  # the level that was used cannot be recovered
-    else:
-        quiet /= reference[compact, None]
+        reference = quiet.mean(axis=1)  # the level that was used cannot be recovered
+    elif options["reference"] == "sample":
+        reference = rest.sum(axis=1)
+    # Looks are ranked without their quiet cells, or those with a spike there would be left out.
+    central = np.array_split(rest, 3, axis=1)[1].sum(axis=1) / rest.sum(axis=1)
+    quiet = (quiet / reference[:, None])[np.argsort(-central)[: -(-len(quiet) // 2)]]
     return quiet.ravel() / quiet.mean()
 
 

@@ -71,13 +71,14 @@ def polar(axes: Any, view: View) -> None:
         known = np.isfinite(power).sum(axis=1)
         curves.append(10 * np.log10(np.nansum(power, axis=1) / np.where(known, known, np.nan)))
     top = 10 * np.ceil(top_of(np.concatenate(curves)) / 10 + 0.01)
-    bottom = np.clip(10 * np.floor(top_of(np.concatenate(curves), 2) / 10), top - 100, top - 30)
+    bottom = np.clip(10 * np.floor(top_of(np.concatenate(curves), 2) / 10 - 1), top - 100, top - 30)
     for cut, curve in zip(cuts, curves, strict=True):
         angles, levels = _broken_at_gaps(cut.positions, np.maximum(curve, bottom))
         marker = "." if curve.size < 20 else ""
         axes.plot(np.radians(angles), levels, marker=marker, label=literal(cut.ship))
     axes.set(theta_zero_location="N", ylim=(bottom, top), rlabel_position=202)
-    axes.locator_params("y", nbins=4)
+    axes.set_yticks(np.arange(top - 10, bottom, -10 if top - bottom <= 50 else -20))
+    axes.tick_params("y", labelsize=7, labelcolor="#555555")
     if cuts[0].along == "φ":
         axes.set_thetagrids([0, 90, 180, 270], ["bow", "port", "stern", "stbd"])
     axes.set_title(f"Mean RCS (dBsm): {view.caption(*cuts)}")
