@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from emdata.errors import EmdataError as EmdataError
     from emdata.exporting import export as export
     from emdata.ingest import read as read
+    from emdata.recipes.rebuilding import recipe as recipe
+    from emdata.recipes.running import run as run
     from emdata.recognition.evaluation import evaluate as evaluate
     from emdata.recognition.prediction import predict as predict
     from emdata.recognition.training import train as train
@@ -49,7 +51,9 @@ _HOMES = {
     "predict": "recognition.prediction",
     "rcs": "signal.derivation",
     "read": "ingest",
+    "recipe": "recipes.rebuilding",
     "relabel": "curation.labels",
+    "run": "recipes.running",
     "select": "curation.selection",
     "report": "curation.card",
     "simulate": "simulation",

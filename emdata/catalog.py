@@ -1,14 +1,15 @@
-"""Catalogs: TOML recipes that hold a fleet and the settings to simulate it with."""
+"""Catalogs: TOML recipes, with a table for each step. `emdata.recipes` runs them."""
 
+import os
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from difflib import get_close_matches
 from importlib.resources import files
 from importlib.resources.abc import Traversable
 from pathlib import Path
-from typing import Any, TypeVar, get_args
+from typing import Any, Self, TypeVar, get_args
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field, ValidationError, model_validator
 from pydantic_core import ErrorDetails
 
 from emdata.errors import EmdataError
@@ -16,16 +17,62 @@ from emdata.geometry.fleet import Fleet, Table
 from emdata.scattering.settings import Settings
 
 MAX_CATALOG_BYTES = 10_000_000
+# The order in which a catalog's tables are run.
+STEPS = ("ingest", "simulate", "merge", "relabel", "derive", "augment", "select", "split", "train")
 
 Model = TypeVar("Model", bound=BaseModel)
 
 
+class SimulateTable(Settings):
+    """The ``[simulate]`` table: the settings, and any meshes to use with or without a fleet."""
+
+    meshes: str | list[str] | dict[str, str] | None = None
+    unit: str | None = None
+    up: str | None = None
+    bow: str | None = None
+    label: dict[str, str] | None = None
+    name: str | None = None
+
+
 class Catalog(Table):
-    """A catalog file. Each table is named after the step that it sets up."""
+    """A catalog file. Each table is named after the step that it sets up.
+
+    The keys of the tables that are plain dicts are those of their steps' functions, and are
+    checked when the catalog is run.
+    """
 
     description: str = ""
-    simulate: Settings = Field(default_factory=Settings)
-    fleet: Fleet
+    simulate: SimulateTable = Field(default_factory=SimulateTable)
+    fleet: Fleet | None = None
+    ingest: dict[str, Any] | None = None
+    merge: dict[str, Any] | None = None
+    relabel: dict[str, Any] | None = None
+    derive: dict[str, Any] | None = None
+    augment: dict[str, Any] | None = None
+    select: dict[str, Any] | None = None
+    split: dict[str, Any] | None = None
+    train: dict[str, Any] | None = None
+    steps: list[dict[str, Any]] = Field(default_factory=list)
+    name: str | None = None
+
+    @property
+    def has_ships(self) -> bool:
+        """Whether there is anything to simulate."""
+        return bool(self.fleet or self.simulate.meshes)
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if self.has_ships and self.ingest is not None:
+            raise ValueError(
+                "[ingest] and a simulation are two sources. Write them as [[steps]], with a "
+                "merge after them"
+            )
+        steps = self.model_fields_set & {*STEPS} or self.steps
+        if not self.has_ships and ("simulate" in self.model_fields_set or not steps):
+            raise ValueError(
+                "`fleet` is missing. Add [[fleet.ships]], `meshes` in [simulate], or use [ingest]"
+            )
+        return self
 
 
 def bundled() -> dict[str, Traversable]:
@@ -36,13 +83,38 @@ def bundled() -> dict[str, Traversable]:
 
 def is_catalog(source: str | Path) -> bool:
     """Whether `source` names a catalog. As text, "demo" is the bundled one, "./demo" a folder."""
-    named = isinstance(source, str) and source.lower() in bundled()
-    return named or Path(source).suffix.lower() == ".toml"
+    return bool(_as_bundled(source)) or Path(source).suffix.lower() == ".toml"
+
+
+def folder_of(source: str | Path) -> Path:
+    """Where a catalog's relative paths start. For a bundled one, in the working folder."""
+    return Path.cwd() if _as_bundled(source) else Path(source).absolute().parent
+
+
+def from_folder(folder: Path, paths: Any) -> Any:
+    """A path, or a list or table of them, with each relative one taken from `folder`."""
+    if isinstance(paths, dict):
+        return {name: from_folder(folder, path) for name, path in paths.items()}
+    if isinstance(paths, list):
+        return [from_folder(folder, path) for path in paths]
+    if not paths:
+        raise EmdataError('A path is empty. Write "." for the catalog\'s own folder.')
+    return str(folder / os.path.expanduser(paths))  # noqa: PTH111 (Path's raises on ~unknown)
+
+
+def suggestion(key: str, known: Collection[str]) -> str:
+    """The known key that `key` may be a slip for, or else all of them."""
+    guess = get_close_matches(key.lower().replace("-", "_"), list(known), 1)
+    return f"Did you mean `{guess[0]}`?" if guess else f"Use {', '.join(known)}."
+
+
+def _as_bundled(source: str | Path) -> Traversable | None:
+    return bundled().get(source.lower()) if isinstance(source, str) else None
 
 
 def load_catalog(source: str | Path) -> Catalog:
     """A bundled catalog by its name, or a TOML file."""
-    file = bundled().get(str(source).lower(), Path(source))
+    file = _as_bundled(source) or Path(source)
     if not file.is_file():
         raise EmdataError(
             f"There is no catalog {str(source)!r}. Give a TOML file, or one of "
@@ -77,9 +149,7 @@ def _explain(model: type[BaseModel], problem: ErrorDetails) -> str:
     if problem["type"] == "missing":
         return f"`{where}` is missing. Add it."
     if problem["type"] == "extra_forbidden":
-        keys = _keys(model, path[:-1])
-        guess = get_close_matches(str(path[-1]).lower(), keys, 1)
-        advice = f"Did you mean `{guess[0]}`?" if guess else f"Use {', '.join(keys)}."
+        advice = suggestion(str(path[-1]), _keys(model, path[:-1]))
         return f"`{where}` is not a known key. {advice}"
     if problem["type"] == "value_error":
         cause = str(problem["ctx"]["error"]).rstrip(".")

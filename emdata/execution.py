@@ -35,6 +35,20 @@ def running_on(workers: int | None = None, scheduler: str | None = None) -> Iter
             yield
 
 
+@contextmanager
+def torch_threads() -> Iterator[None]:
+    """Hold PyTorch to `worker_count`."""
+    import torch
+
+    threads = torch.get_num_threads()
+    # More threads than PyTorch chose for this machine only slow it down.
+    torch.set_num_threads(min(worker_count(), threads))
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+
+
 def _bar() -> bars.Progress:
     console = Console(stderr=True)
     return bars.Progress(

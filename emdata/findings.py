@@ -1,12 +1,15 @@
-"""What a check reports."""
+"""What a check reports, be it `verify`'s or `audit`'s."""
 
 from dataclasses import dataclass
+from typing import Literal
+
+Severity = Literal["error", "warning", "info"]
 
 
 @dataclass(frozen=True)
 class Finding:
-    """`severity` is "info", "warning" or "error". The message says what to do."""
+    """One thing that a check found. The message says what to do about it."""
 
     check: str
-    severity: str
+    severity: Severity
     message: str

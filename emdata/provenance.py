@@ -5,6 +5,7 @@ A step leaves its recipe on the cube that it returns (`stamp`), with a fingerpri
 """
 
 import hashlib
+import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
@@ -36,8 +37,9 @@ class Step:
     """One step of a recipe. `parameters` are resolved values, fit for JSON, and hold no path.
 
     Raise `revision` whenever the same parameters would give other data. `assumptions` and the
-    sources' paths are recorded, but stay out of the id. So does `given`: the keywords that repeat
-    a step whose parameters do not say how its files were read. `title` goes into default names.
+    sources' paths are recorded, but stay out of the id. So does `given`, which is for recipes
+    and listings: the keywords that its files were read with, and the ships that it `replaced`.
+    `title` goes into default names.
     """
 
     name: str
@@ -85,7 +87,7 @@ class Step:
             "parents": [parent.id for parent in self.parents],
             "sources": [asdict(source) for source in self.sources],
             "data": None if self.external_data is None else sha256_of(_digest(self.external_data)),
-            "given": dict(self.given),
+            "given": json.loads(canonical_json(self.given)),
             "assumptions": list(self.assumptions),
         }
         return {"id": id_of(record), **record}

@@ -9,7 +9,15 @@ from typing import Any
 
 import xarray as xr
 
-from emdata.catalog import bundled, is_catalog, load_catalog, validated
+from emdata.catalog import (
+    Catalog,
+    bundled,
+    folder_of,
+    from_folder,
+    is_catalog,
+    load_catalog,
+    validated,
+)
 from emdata.errors import EmdataError
 from emdata.geometry import files
 from emdata.geometry.files import AnyMesh
@@ -57,8 +65,40 @@ def simulate(ships: Ships, **options: Any) -> xr.Dataset:
     return plan(ships, **options).cube()
 
 
-def plan(
-    ships: Ships,
+def plan(ships: Ships, **options: Any) -> Simulation:
+    """Everything that `simulate` checks and decides, short of building the cube."""
+    items = list(_named_items(ships))
+    catalogs = [str(item) for name, item in items if name is None]
+    if len(catalogs) > 1:
+        raise EmdataError(f"Give one catalog at a time, not {' and '.join(catalogs)}.")
+    meshes = [(name, item) for name, item in items if name is not None]
+    title = "meshes" if len(items) != 1 else items[0][0] or Path(catalogs[0]).stem
+    if not catalogs:
+        return _plan(meshes, None, title, **_without_none(options))
+    return plan_catalog(load_catalog(catalogs[0]), folder_of(catalogs[0]), title, meshes, **options)
+
+
+def plan_catalog(
+    catalog: Catalog,
+    folder: Path,
+    title: str,
+    meshes: Sequence[tuple[str, Item]] = (),
+    **options: Any,
+) -> Simulation:
+    """`plan` for a catalog that lies in `folder`, with any further named meshes and options."""
+    given = catalog.simulate.model_dump(exclude_unset=True, exclude={"name"})
+    listed = list(_named_items(from_folder(folder, given.pop("meshes", None) or [])))
+    own = [(name, item) for name, item in listed if name is not None]
+    if len(own) < len(listed):
+        raise EmdataError("`simulate.meshes` takes mesh files and folders, not catalogs.")
+    options = given | _without_none({**options, "label": options.get("label") or None})
+    return _plan([*meshes, *own], catalog.fleet, canonical(title), **options)
+
+
+def _plan(
+    meshes: Sequence[tuple[str, Item]],
+    fleet: Fleet | None,
+    title: str,
     *,
     unit: str | None = None,
     up: str | None = None,
@@ -66,20 +106,11 @@ def plan(
     label: Mapping[str, str] | None = None,
     **options: Any,
 ) -> Simulation:
-    """Everything that `simulate` checks and decides, short of building the cube."""
-    items = list(_named_items(ships))
-    catalogs = [str(item) for name, item in items if name is None]
-    if len(catalogs) > 1:
-        raise EmdataError(f"Give one catalog at a time, not {' and '.join(catalogs)}.")
-    catalog = load_catalog(catalogs[0]) if catalogs else None
-    given = catalog.simulate.model_dump(exclude_unset=True) if catalog else {}
-    settings = validated(Settings, given | _without_none(options), "Simulation settings")
-
+    settings = validated(Settings, options, "Simulation settings")
     drawn_in = _without_none({"unit": unit, "up": up, "bow": bow})
-    meshes = [(name, item) for name, item in items if name is not None]
     if not meshes and (files.ship_frame(**drawn_in) != files.ship_frame()).any():
         raise EmdataError("--unit, --up and --bow are for meshes. A fleet is in metres, z up.")
-    names = [name for name, _ in meshes] + list(catalog.fleet.labels() if catalog else [])
+    names = [name for name, _ in meshes] + list(fleet.labels() if fleet else [])
     if not isinstance(label or {}, Mapping):
         raise EmdataError(f"`label` maps ships' names to classes, and cannot be {label!r}.")
     labels = {canonical(str(ship)): str(value) for ship, value in (label or {}).items()}
@@ -87,9 +118,8 @@ def plan(
     check_run(len(names), settings)
 
     targets = [_mesh_target(name, item, drawn_in) for name, item in meshes]
-    targets += _fleet_targets(catalog.fleet) if catalog else []
+    targets += _fleet_targets(fleet) if fleet else []
     targets = [replace(t, label=labels.get(t.name, t.label)) for t in targets]
-    title = "meshes" if len(items) > 1 else items[0][0] or canonical(Path(catalogs[0]).stem)
     return arrange(targets, settings, title, _default_notes(settings))
 
 

@@ -28,7 +28,7 @@ Snr = Annotated[
 ]
 Memory = Annotated[
     float,
-    typer.Option(metavar="GB", min=0, help="Samples beyond this size are streamed, not held."),
+    typer.Option(metavar="GB", help="Samples beyond this size are streamed, not held."),
 ]
 _MEMORY_GB = 2.0
 
@@ -148,18 +148,10 @@ def _working_on(
     """The version's cube, with Dask and PyTorch held to `workers`."""
     version = take(Store(store_path), ref)
 
-    import torch
+    from emdata.execution import running_on, torch_threads
 
-    from emdata.execution import running_on
-
-    threads = torch.get_num_threads()
-    # More threads than PyTorch chose for this machine only slow it down.
-    torch.set_num_threads(min(workers or threads, threads))
-    try:
-        with running_on(workers, scheduler):
-            yield version.open()
-    finally:
-        torch.set_num_threads(threads)
+    with running_on(workers, scheduler), torch_threads():
+        yield version.open()
 
 
 def _sampling(

@@ -158,6 +158,8 @@ def fleet(
         report(as_json, {"catalogs": catalogs, "types": list(TYPES)}, text)
         return
     described = load_catalog(catalog).fleet
+    if described is None:
+        raise EmdataError(f"{catalog} has no [fleet]. Add one, or name another catalog.")
     meshes = described.meshes()
     paths = [] if out is None else write_meshes(meshes, out, kind.lower(), overwrite=overwrite)
     sizes = [_measure(name, label, meshes[name]) for name, label in described.labels().items()]

@@ -46,7 +46,7 @@ def show(
     source = Store(store)
     version = take(source, ref)
     if recipe:
-        from emdata.recipes.rebuilding import recipe_of
+        from emdata.recipes.rebuilding import recipe as recipe_of
 
         text = recipe_of(version)
         report(as_json, version.summary() | {"recipe": text}, text.rstrip("\n"))

@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -81,9 +81,12 @@ def ingest(
         known = next((cube["frequency"].values for cube in others if "frequency" in cube), None)
         cubes["the exports"] = _from_pieces(pieces, known, options, spool, found)
     new_ships = _distinct_ships(cubes)
+    # Under the keywords of `emdata.read`, so that a recipe can repeat the call.
+    given: dict[str, Any] = {"paths": [str(root) for path in paths for root in expand(Path(path))]}
+    given |= asdict(options) | {"label": labels, "exclude": exclude, "replace": replace}
     if into is not None:
         cubes, old_labels = _with_parent(cubes, new_ships, into, replace, found)
-        labels = {**old_labels, **labels}
+        labels, given["replaced"] = {**old_labels, **labels}, list(old_labels)
     cube, notes = combine(cubes)
     cube = _labelled(cube, labels)
 
@@ -96,6 +99,7 @@ def ingest(
         title=_title(paths),
         sources=tuple(_source(digest, uses) for digest, uses in found.labels.items()),
         assumptions=(*assumptions, *found.gaps),
+        given=given,
     )
     files = Counter(each.format for each in scanned for _ in each.digests)
     return Ingested(stamp(cube, step), dict(files), skipped, found.gaps, assumptions)

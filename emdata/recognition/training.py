@@ -89,11 +89,7 @@ def train(
     polarization, scr, snr, stack, memory
         As for `emdata.torch.Dataset`.
     """
-    model, seed = choice("model", model, MODELS), valid_seed(seed)
-    if epochs is not None:
-        epochs = whole_number("epochs", epochs, 1, MAX_EPOCHS)
-    if batch_size is not None:
-        batch_size = whole_number("batch-size", batch_size, 2, MAX_BATCH_SIZE)
+    model, epochs, batch_size, seed = checked_options(model, epochs, batch_size, seed)
     folder = fresh_folder(model) if out is None else Path(out)
     check_destination(folder, overwrite)
     cube = conform(cube)
@@ -145,6 +141,17 @@ def train(
     )
     save(checkpoint, folder, overwrite)
     return Run(folder, checkpoint, score_samples(checkpoint, test, test.left_out))
+
+
+def checked_options(
+    model: str, epochs: int | None, batch_size: int | None, seed: int
+) -> tuple[str, int | None, int | None, int]:
+    """Those of `train`'s options that can be checked without the data."""
+    if epochs is not None:
+        epochs = whole_number("epochs", epochs, 1, MAX_EPOCHS)
+    if batch_size is not None:
+        batch_size = whole_number("batch-size", batch_size, 2, MAX_BATCH_SIZE)
+    return choice("model", model, MODELS), epochs, batch_size, valid_seed(seed)
 
 
 def _with_split(cube: xr.Dataset) -> xr.Dataset:

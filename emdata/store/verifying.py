@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from emdata.errors import DamagedDataError, EmdataError
-from emdata.findings import Finding
+from emdata.findings import Finding, Severity
 from emdata.identity import id_of
 from emdata.store.files import file_entry, read_json
 from emdata.store.journal import Journal
@@ -84,7 +84,9 @@ def _check_version(folder: Path, seen: _Seen, pool: Executor) -> Iterator[Findin
     for path in sorted(present - listed.keys() - {folder / MANIFEST, folder / SUMMARY}):
         # A file manager's droppings do no harm, but Zarr's readers may take others for data.
         harmless = path.name.startswith(".") or path.name.lower() in ("thumbs.db", "desktop.ini")
-        severity = "warning" if harmless or folder / CUBE not in path.parents else "error"
+        severity: Severity = (
+            "error" if folder / CUBE in path.parents and not harmless else "warning"
+        )
         yield Finding("extra-file", severity, f"{path} is not in the manifest. Move it away.")
     paths = sorted(listed.keys() & present)
     for path, entry in zip(paths, _entries(paths, seen, pool), strict=True):

@@ -74,8 +74,8 @@ def test_a_cluster_gives_the_same_bytes(cli, clean, tmp_path):
     assert emdata.Store().resolve().manifest["files"] == local.manifest["files"]
 
 
-@pytest.mark.parametrize("command", ["--help", "list"])
-def test_light_commands_import_nothing_heavy(command):
+@pytest.mark.parametrize("command", ["--help", "list", "log", "verify", "gc"])
+def test_light_commands_import_nothing_heavy(command, clean):
     run = [sys.executable, "-X", "importtime", "-m", "emdata", command]
     report = subprocess.run(run, capture_output=True, text=True, check=True).stderr
     imported = {line.split("|")[-1].strip() for line in report.splitlines()}

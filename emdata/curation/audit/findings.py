@@ -1,19 +1,11 @@
 """What an audit reports."""
 
 from dataclasses import asdict, dataclass
-from typing import Any, Literal
+from typing import Any
 
-Severity = Literal["error", "warning", "info"]
+from emdata.findings import Finding, Severity
+
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "info")
-
-
-@dataclass(frozen=True)
-class Finding:
-    """One thing that a check found. The message says what to do about it."""
-
-    check: str
-    severity: Severity
-    message: str
 
 
 @dataclass(frozen=True)

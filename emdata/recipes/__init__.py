@@ -1,0 +1,1 @@
+"""Running a catalog from end to end, and writing the catalog that rebuilds a version."""

@@ -1,0 +1,186 @@
+"""`emdata.run`: a catalog from end to end.
+
+Steps are lazy and know their ids, so the whole chain is built and checked before any is written.
+"""
+
+import math
+import os
+import shutil
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import xarray as xr
+
+from emdata.catalog import folder_of, load_catalog
+from emdata.cube import VARIABLES, contents
+from emdata.errors import EmdataError
+from emdata.provenance import step_of
+from emdata.recipes.tasks import Ref, Task, tasks_of
+from emdata.store import Store
+from emdata.store.links import origins
+from emdata.wording import size
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What one step gave or, in a dry run, would give.
+
+    `path` is the version's Zarr folder, or the checkpoint's. `new_bytes` estimates what the step
+    adds to the disk. Training has `scores`, and the `id` and `contents` of what it trained on.
+    """
+
+    step: str
+    id: str
+    contents: dict[str, Any]
+    reused: bool
+    new_bytes: int = 0
+    name: str | None = None
+    path: Path | None = None
+    assumptions: tuple[str, ...] = ()
+    scores: dict[str, Any] | None = None
+
+
+def run(
+    catalog: str | os.PathLike[str],
+    store: Store | str | os.PathLike[str] | None = None,
+    *,
+    name: str | None = None,
+    dry_run: bool = False,
+    on_step: Callable[[Outcome], None] = lambda outcome: None,
+) -> list[Outcome]:
+    """Do a catalog's steps, each into a version of its own. What is already done is reused.
+
+    Parameters
+    ----------
+    catalog
+        A TOML file, or a bundled catalog's name.
+    name
+        For the last version, instead of the catalog's own `name`.
+    dry_run
+        Read the sources and check every step, but write nothing.
+    on_step
+        Called as each step is finished.
+    """
+    source = catalog if isinstance(catalog, str) else Path(catalog)
+    store = store if isinstance(store, Store) else Store(store)
+    loaded = load_catalog(source)
+    loaded = loaded if name is None else loaded.model_copy(update={"name": name})
+    with _blamed_on(f"{source}:"):
+        tasks = tasks_of(loaded, folder_of(source), Path(source).stem)
+        cubes, planned = _plan(tasks, store)
+    if dry_run:
+        return planned
+    needed, free = sum(outcome.new_bytes for outcome in planned), free_bytes(store)
+    if needed > free:
+        raise EmdataError(
+            f"{source} needs {size(needed)}, and the store's disk has {size(free)} free. Make "
+            "room, or give --store on another disk."
+        )
+    outcomes = []
+    for place, task in enumerate(tasks):
+        with _blamed_on(f"{source}: `{task.where}`:"):
+            outcomes.append(_carry_out(place, task, cubes, planned, store))
+        on_step(outcomes[-1])
+    return outcomes
+
+
+def free_bytes(store: Store) -> int:
+    """The room on the store's disk. The store need not exist yet."""
+    return shutil.disk_usage(next(p for p in (store.path, *store.path.parents) if p.exists())).free
+
+
+@contextmanager
+def _blamed_on(where: str) -> Iterator[None]:
+    try:
+        yield
+    except EmdataError as error:
+        raise type(error)(f"{where} {error}") from None
+
+
+def _plan(tasks: Sequence[Task], store: Store) -> tuple[dict[Ref, xr.Dataset], list[Outcome]]:
+    """Every step's cube, stored or lazy, and what doing the step would come to."""
+    cubes: dict[Ref, xr.Dataset] = {
+        ref: store.open(ref) for task in tasks for ref in task.refs if isinstance(ref, str)
+    }
+    planned = []
+    for place, task in enumerate(tasks):
+        with _blamed_on(f"`{task.where}`:"):
+            if task.step == "train":
+                planned.append(_training(task, cubes, store, dry_run=True))
+                continue
+            cube = task.call(**task.arguments(cubes))
+        step = step_of(cube)
+        stored = store.resolve(step.id) if step.id in store else None
+        cubes[place] = cube if stored is None else stored.open()
+        planned.append(
+            Outcome(
+                task.step,
+                step.id,
+                contents(cube),
+                reused=stored is not None,
+                new_bytes=0 if stored else _new_bytes(cube, [cubes[ref] for ref in task.refs]),
+                name=task.name or (stored.name if stored else None),
+                path=stored.path if stored else None,
+                assumptions=step.assumptions,
+            )
+        )
+    return cubes, planned
+
+
+def _new_bytes(cube: xr.Dataset, inputs: Sequence[xr.Dataset]) -> int:
+    """The cube's size, less the blocks that it takes whole from an input, which are linked."""
+    held = {
+        each[name].data.name: each[name].data
+        for each in inputs
+        for name in VARIABLES
+        if name in each
+    }
+    total = cube.nbytes
+    for array in (cube[name].data for name in VARIABLES if name in cube):
+        for index, source, origin in origins(array, held):
+            if (shape := _block_shape(array, index)) == _block_shape(held[source], origin):
+                total -= math.prod(shape) * array.dtype.itemsize
+    return int(total)
+
+
+def _block_shape(array: Any, index: tuple[int, ...]) -> list[int]:
+    return [sizes[i] for sizes, i in zip(array.chunks, index, strict=True)][-3:]
+
+
+def _carry_out(
+    place: int, task: Task, cubes: dict[Ref, xr.Dataset], planned: Sequence[Outcome], store: Store
+) -> Outcome:
+    if task.step == "train":
+        return _training(task, cubes, store, dry_run=False)
+    cube = cubes[place]
+    # The plan's cube would compute its inputs again, and they are stored by now.
+    if not planned[place].reused and any(
+        isinstance(ref, int) and not planned[ref].reused for ref in task.refs
+    ):
+        cube = task.call(**task.arguments(cubes))
+    version = store.commit(cube, task.name)
+    cubes[place] = version.open()
+    found = {"id": version.id, "name": version.name, "path": version.path, "reused": version.reused}
+    return replace(planned[place], **found)
+
+
+def _training(task: Task, cubes: Mapping[Ref, xr.Dataset], store: Store, dry_run: bool) -> Outcome:
+    from emdata.recipes import training
+
+    arguments, cube = task.arguments(cubes), cubes[task.refs[0]]
+    folder, scores = training.look_up(arguments, store)
+    reused = scores is not None
+    if not (reused or dry_run):
+        scores = training.train(arguments, folder)
+    return Outcome(
+        "train",
+        step_of(cube).id,
+        contents(cube),
+        reused,
+        name=task.name,
+        path=folder,
+        scores=scores,
+    )
