@@ -19,13 +19,16 @@ from emdata.store.shards import reader_of
 
 INPUTS = ("hrrp", "rcs", "features")
 
+Profiles = tuple[str | None, int | None, str | None]
+"""The window, cells and alignment of range profiles."""
+
 
 @dataclass(frozen=True, eq=False)
 class Preprocessing:
     """All that turns a cube's samples into a recognizer's inputs.
 
-    `window` is None for profiles that were imported as such. Both it and `cells` are None where
-    no input comes from a profile.
+    `window` is None for profiles that were imported as such. It, `cells` and `align` are None
+    where no input comes from a profile.
     """
 
     inputs: tuple[str, ...]
@@ -33,11 +36,12 @@ class Preprocessing:
     stack: bool
     window: str | None
     cells: int | None
+    align: str | None
     statistics: Mapping[str, Statistics]
 
     def select(self, cube: xr.Dataset, keep: Filter) -> tuple[Layout, Rows]:
-        """As `layout.select`, on a cube that is given these inputs, window, cells and stack."""
-        cube = with_inputs(cube, self.inputs, self.window, self.cells)
+        """As `layout.select`, on a cube that is given these inputs, profiles and stack."""
+        cube = with_inputs(cube, self.inputs, (self.window, self.cells, self.align))
         if self.stack and keep.polarization is None:
             keep = replace(keep, polarization=self.polarizations)
         layout, rows = select(cube, keep, self.stack)
@@ -63,19 +67,20 @@ def input_names(inputs: str | Sequence[str]) -> tuple[str, ...]:
     return names
 
 
-def profile_settings(cube: xr.Dataset) -> tuple[str | None, int | None]:
-    """The window and the cells of a cube's profiles."""
+def profile_settings(cube: xr.Dataset) -> Profiles:
+    """How a cube's profiles were made."""
     if "hrrp" not in cube:
-        return None, None
-    return cube["range"].attrs.get("window"), cube.sizes["range"]
+        return None, None, None
+    made = cube["range"].attrs
+    return made.get("window"), cube.sizes["range"], made.get("align")
 
 
 def with_inputs(
-    cube: xr.Dataset, inputs: Sequence[str], window: str | None = None, cells: int | None = None
+    cube: xr.Dataset, inputs: Sequence[str], profiles: Profiles | None = None
 ) -> xr.Dataset:
     """`in_blocks(cube)` with every one of `inputs`, lazily.
 
-    A cube with sweeps gets profiles of the given `window` and `cells`, whatever it had.
+    Given `profiles`, the cube's are made that way as far as it can be done, whatever they were.
     """
     cube = conform(cube)
     edited = edited_variables(cube)
@@ -83,9 +88,12 @@ def with_inputs(
     cube = refresh(cube) if set() < edited < set(cube) else in_blocks(cube)
     if set(inputs) != {"rcs"}:
         own = profile_settings(cube)
-        asked = window or own[0], cells or own[1]
+        window, cells, align = profiles or own
+        asked = window or own[0], cells or own[1], align
         if "hrrp" not in cube or ("scattering" in cube and asked != own):
             cube = with_derived(cube, **profile_options(cube, *asked))
+        elif align not in (None, own[2]):
+            cube = with_derived(cube, align=align)
         elif "features" in inputs and _feature_names(cube) != FEATURES:
             cube = with_derived(cube)
     if "rcs" in inputs:

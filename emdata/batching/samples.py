@@ -8,9 +8,10 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+import xarray as xr
 
 from emdata.batching.inputs import Preprocessing, Reader, profile_settings
-from emdata.batching.layout import Layout, Mask, Piece, Rows
+from emdata.batching.layout import Filter, Layout, Mask, Piece, Rows
 from emdata.batching.scaling import STANDARDIZED, Statistics, Values, condition
 from emdata.batching.survey import survey
 from emdata.errors import EmdataError
@@ -50,6 +51,17 @@ class Samples:
     def where(self, mask: Mask) -> Self:
         """Some of the samples. They share what is in RAM."""
         return replace(self, rows=self.rows[mask], live=self.live[mask], places=self.places[mask])
+
+    def redrawn(self, cube: xr.Dataset) -> Self:
+        """The same samples, scaled alike, from a cube that differs only in its random draws."""
+        layout, _ = self.preprocessing.select(cube, Filter(self.layout.polarizations))
+        fresh = replace(
+            self, layout=layout, reader=Reader(layout.cube, self.preprocessing.inputs), held=None
+        )
+        if self.held is None:
+            return fresh
+        everything = np.arange(len(self))
+        return replace(fresh, held=fresh.fetch(everything), places=everything)
 
     def labels(self, classes: Sequence[str]) -> np.ndarray:
         """Each sample's class as an index into `classes`, or −1 if it is not there."""
@@ -117,11 +129,11 @@ def gather(
     live, places = found.live[usable], places[usable]
     if fits:
         _finish(found.values, live[np.argsort(places)], statistics)
-    window, cells = (None, None) if inputs == ("rcs",) else profile_settings(layout.cube)
+    profiles = (None, None, None) if inputs == ("rcs",) else profile_settings(layout.cube)
     stack = layout.slots.shape[1] > 1
     return Samples(
         layout=layout,
-        preprocessing=Preprocessing(inputs, layout.polarizations, stack, window, cells, statistics),
+        preprocessing=Preprocessing(inputs, layout.polarizations, stack, *profiles, statistics),
         left_out=left_out,
         memory=memory,
         rows=visited[usable],

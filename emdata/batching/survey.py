@@ -87,7 +87,7 @@ def _survey_block(
     block = {name: values.reshape(values.shape[-3:]) for name, values in block.items()}
     complete, live = (mask[pick] for mask in examine(source, block[source]))
     values = {name: condition(name, block[name][pick]) for name in inputs}
-    missing = ~complete.all(axis=1)
+    missing: Mask = np.asarray(~complete.all(axis=1))
     for array in values.values():
         missing |= ~np.isfinite(array).all(axis=(1, 2))
     live[missing] = False

@@ -49,10 +49,10 @@ def evaluation_text(evaluation: "Evaluation") -> str:
         groups += evaluation.polarizations.items()
     if len(evaluation.levels) > 1:
         groups.append(("all", scores))
-    rows = [(f"{evaluation.split} split", "samples", "accuracy", "precision", "recall", "F1")]
+    rows = [[f"{evaluation.split} split", "samples", "accuracy", "precision", "recall", "F1"]]
     for name, part in groups:
         shares = (f"{x:.1%}" for x in (part.accuracy, part.precision, part.recall, part.f1))
-        rows.append((name, f"{part.samples:,}", *shares))
+        rows.append([name, f"{part.samples:,}", *shares])
     tables = table(rows, right=range(1, 6)), _confusion(evaluation.classes, scores)
     return "\n\n".join(["\n".join(lines), *tables])
 

@@ -40,7 +40,7 @@ def fit_to(checkpoint: Checkpoint, cube: xr.Dataset, keep: Filter) -> tuple[Layo
     layout, rows = preprocessing.select(cube, keep)
     if preprocessing.cells is not None:
         checkpoint.radar.check_profiles(Radar.of(layout.cube))
-        window, _ = profile_settings(layout.cube)
+        window, _, _ = profile_settings(layout.cube)
         if window and preprocessing.window and window != preprocessing.window:
             log.warning(
                 f"These profiles have a {window} window and no sweeps to derive them from, and "

@@ -60,6 +60,7 @@ class _Record(pydantic.BaseModel):
     stack: bool
     window: str | None
     cells: int | None
+    align: str | None
     radar: dict[str, Any]
     split: dict[str, Any]
     training: dict[str, Any]
@@ -129,6 +130,7 @@ def _files(checkpoint: Checkpoint) -> dict[str, bytes]:
         stack=preprocessing.stack,
         window=preprocessing.window,
         cells=preprocessing.cells,
+        align=preprocessing.align,
         radar=checkpoint.radar.summary(),
         split=dict(exposure.split),
         training=dict(checkpoint.training),
@@ -164,6 +166,7 @@ def load(folder: str | os.PathLike[str]) -> Checkpoint:
             stack=record.stack,
             window=record.window,
             cells=record.cells,
+            align=record.align,
             statistics=statistics,
         ),
         radar=Radar(arrays["frequency_hz"], arrays["range_m"]),

@@ -35,7 +35,7 @@ class Exposure:
             if key not in ("units", "long_name")
         }
         looks, groups = layout.at(cube["look_id"], rows), _groups(layout, rows, split)
-        if split.get("by") == "aspect":
+        if "block" in split:
             # A training block that the guard used up is still on the training side.
             every = np.arange(math.prod(layout.shape))
             guarded = every[layout.parts(every) == PARTS["unused"]]
@@ -44,7 +44,7 @@ class Exposure:
 
     @property
     def kind(self) -> str:
-        """The kind of split: "aspect", "look", "random", or "custom" for one made by hand."""
+        """The kind of split: one of `splits.KINDS`, or "custom" for one made by hand."""
         return str(self.split.get("by") or "custom")
 
     def seen(self, layout: Layout, rows: Rows) -> Mask:

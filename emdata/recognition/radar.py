@@ -25,8 +25,7 @@ class Radar:
 
     @classmethod
     def of(cls, cube: xr.Dataset) -> Self:
-        axes = (cube[n].values if n in cube.dims else [] for n in ("frequency", "range"))
-        return cls(*(np.array(axis, np.float64) for axis in axes))
+        return cls(*(np.array(cube.coords.get(n, ()), np.float64) for n in ("frequency", "range")))
 
     def summary(self) -> dict[str, Any]:
         """The radar's parameters, ready for JSON."""
@@ -77,5 +76,5 @@ def _ranges(range_m: NDArray[np.float64]) -> str:
 def _other_grid(trained: str, given: str) -> EmdataError:
     return EmdataError(
         f"This data is on another range grid: the checkpoint was trained on {trained}, and the "
-        f"data has {given}. Use data on the checkpoint's grid, or train on this one."
+        f"data has {given}. Match the training data with `emdata derive --like`, or train on this."
     )
