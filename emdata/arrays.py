@@ -136,7 +136,9 @@ def _repeats(data: np.ndarray, theta: np.ndarray, phi: np.ndarray) -> NDArray[np
     repeats = np.zeros(keys.shape, bool)
     for ship, row in enumerate(keys):
         seen = set()
-        for angle in np.flatnonzero(np.isin(row, row[occurrences(row) > 0])):
+        # Looks whose angles are unknown repeat nothing.
+        again = (occurrences(row) > 0) & (row != angle_keys(np.nan, np.nan))
+        for angle in np.flatnonzero(np.isin(row, row[again])):
             look = (row[angle], data[ship, :, angle].tobytes())
             repeats[ship, angle] = look in seen
             seen.add(look)

@@ -32,6 +32,10 @@ def test_a_repeated_angle_is_dropped_only_if_its_values_repeat(last, looks):
     assert cube.sizes["angle"] == len(np.unique(cube.look_id)) == looks
 
 
+def test_equal_looks_without_angles_are_all_kept():
+    assert emdata.from_arrays(hrrp=np.ones((5, 8)), polarization="HH").sizes["angle"] == 5
+
+
 def test_look_ids_name_a_ship_and_a_direction():
     def one(ship, theta, phi):
         return look_ids([ship], [theta], [phi])[0, 0]
