@@ -1,6 +1,7 @@
 """Cubes as PyTorch data: `loader` gives batches, and `Dataset` single samples."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from emdata.batching.samples import DEFAULT_MEMORY, Samples, gather
 from emdata.cube import PARTS, classes
 from emdata.errors import EmdataError
 from emdata.options import valid_seed, whole_number
+from emdata.signal import augmentation
 
 MAX_BATCH_SIZE = 2**31
 
@@ -112,11 +114,12 @@ class Loader(data.IterableDataset[tuple[Any, ...]]):
         seed: int = 0,
         drop_last: bool = False,
         identities: bool = False,
+        redraw: Callable[[int], xr.Dataset] | None = None,
     ) -> None:
         self.samples, self.classes = samples, list(classes)
         self.preprocessing, self.left_out = samples.preprocessing, samples.left_out
         self.batch_size, self.shuffle, self.seed = batch_size, shuffle, seed
-        self._drop_last, self._identities = drop_last, identities
+        self._drop_last, self._identities, self._redraw = drop_last, identities, redraw
         self._labels = samples.labels(classes)
         self._counter = _EpochCounter()
 
@@ -133,11 +136,14 @@ class Loader(data.IterableDataset[tuple[Any, ...]]):
         worker = data.get_worker_info()
         epoch = self._counter.begin(None if worker is None else worker.seed - worker.id)
         shuffle = np.random.default_rng([epoch, self.seed]) if self.shuffle else None
-        loads = epochs.plan(self.samples, self.batch_size, shuffle, self._drop_last)
-        return self._serve(loads if worker is None else loads[worker.id :: worker.num_workers])
-
-    def _serve(self, loads: Sequence[Rows]) -> Iterator[tuple[Any, ...]]:
         samples = self.samples
+        if self._redraw and epoch:
+            samples = samples.redrawn(self._redraw(epoch))
+        loads = epochs.plan(samples, self.batch_size, shuffle, self._drop_last)
+        share = loads if worker is None else loads[worker.id :: worker.num_workers]
+        return self._serve(samples, share)
+
+    def _serve(self, samples: Samples, loads: Sequence[Rows]) -> Iterator[tuple[Any, ...]]:
         for positions, inputs in epochs.batches(samples, loads, self.batch_size):
             batch = _tensors(inputs), torch.from_numpy(self._labels[positions])
             if self._identities:
@@ -156,6 +162,7 @@ def loader(
     seed: int = 0,
     drop_last: bool = False,
     identities: bool = False,
+    augment: Mapping[str, Any] | None = None,
     **options: Any,
 ) -> Loader:
     """Batches of (dict of float32 (batch, channels, length), int64 labels).
@@ -164,9 +171,14 @@ def loader(
     number, and by default is shuffled for all but the validation and test parts. With
     `identities`, a batch has a third item: the columns of `Dataset.identities`.
     `split`, `inputs` and `options` are those of `Dataset`.
+
+    `augment`, such as {"scr": 10}, holds options of `emdata.augment` for a clean cube. The
+    training part then gets new clutter and noise each epoch, and other parts keep the first.
     """
     batch_size, seed = whole_number("batch-size", batch_size, 1, MAX_BATCH_SIZE), valid_seed(seed)
-    dataset = Dataset(cube, split, inputs, **options)
+    redraw = None if augment is None else partial(_epochs_draws, cube, {"seed": seed, **augment})
+    training = split in ("train", "auto") or "split" not in cube.variables
+    dataset = Dataset(redraw(0) if redraw else cube, split, inputs, **options)
     return Loader(
         dataset.samples,
         dataset.classes,
@@ -175,7 +187,14 @@ def loader(
         seed=seed,
         drop_last=drop_last,
         identities=identities,
+        redraw=redraw if training else None,
     )
+
+
+def _epochs_draws(clean: xr.Dataset, options: Mapping[str, Any], epoch: int) -> xr.Dataset:
+    """Each epoch has the copies that follow the last one's."""
+    first = options.get("first_copy", 0) + epoch * options.get("copies", 1)
+    return augmentation.augment(clean, **{**options, "first_copy": first})
 
 
 class _EpochCounter:
