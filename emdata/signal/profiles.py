@@ -53,12 +53,13 @@ def _centred_magnitude(cells: np.ndarray, out: np.ndarray) -> None:
     half = cells.shape[1] // 2
     rest = cells.shape[1] - half
     for row in range(len(cells)):
-        _magnitude(cells[row, :rest], out[row, half:])
-        _magnitude(cells[row, rest:], out[row, :half])
+        magnitude(cells[row, :rest], out[row, half:])
+        magnitude(cells[row, rest:], out[row, :half])
 
 
 @kernel(inline="always")
-def _magnitude(values: np.ndarray, out: np.ndarray) -> None:
+def magnitude(values: np.ndarray, out: np.ndarray) -> None:
+    """|values| along one axis, several times faster than NumPy's."""
     # Squares of single-precision amplitudes would underflow below 10⁻¹⁹.
     for i in range(values.size):
         real, imag = np.float64(values[i].real), np.float64(values[i].imag)

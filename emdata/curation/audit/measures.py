@@ -15,6 +15,7 @@ SKETCH_UNIT = 16_000  # the length of a unit vector, in a sketch's 16-bit intege
 LOWEST_DB = -1000.0
 
 _SUMS = {"reassoc", "nsz", "contract"}
+_TILE_ROWS = 8  # that stay in the processor's cache while every direction passes
 _FLOOR_CELLS = 128  # at least this many cells, if there are as many, estimate the floor
 
 
@@ -35,18 +36,26 @@ def floors(profiles: NDArray[float32]) -> NDArray[float64]:
     return cells[:, cells.shape[1] // 4].astype(float64) ** 2
 
 
-def sketches(shapes: NDArray[float32]) -> NDArray[np.int16]:
-    """Short vectors as far apart as the rows are, to about a tenth (Johnson and Lindenstrauss).
+def sketches(
+    rows: NDArray[float32], peaks: np.ndarray, lobe: int
+) -> tuple[NDArray[np.int16], NDArray[float64]]:
+    """A sketch of each row's shape, and its *detail*. Both are zero for a flat or broken row.
 
-    The rows are of unit length, which a sketch scales to `SKETCH_UNIT`.
+    A shape is the row less its mean, at unit length. Sketches are random projections, which are
+    as far apart as the shapes, to about a tenth (Johnson and Lindenstrauss).
+
+    The detail is the length of the shape's ripple more than `lobe` cells from its peak. One
+    specular flash looks much like another, so likeness counts only when it extends to that.
     """
-    return _project(shapes, _directions(shapes.shape[1]))
+    scales, details = _ripples(rows, peaks, lobe)
+    return _project(rows, scales, _directions(rows.shape[1])), details
 
 
 @lru_cache(maxsize=4)
 def _directions(cells: int) -> NDArray[float32]:
-    bits = mix(np.arange(SKETCH_SIZE)[:, None], np.arange(cells)) >> uint64(63)
-    return ((2.0 * bits - 1) * SKETCH_UNIT / math.sqrt(SKETCH_SIZE)).astype(float32)
+    """Random directions with no mean, which therefore ignore a row's."""
+    signs = 2.0 * (mix(np.arange(SKETCH_SIZE)[:, None], np.arange(cells)) >> uint64(63)) - 1
+    return ((signs - signs.mean(axis=1, keepdims=True)) / math.sqrt(SKETCH_SIZE)).astype(float32)
 
 
 @kernel()
@@ -61,63 +70,49 @@ def _weighted_sums(words: np.ndarray, weights: np.ndarray) -> NDArray[uint64]:
 
 
 @kernel(fastmath=_SUMS)
-def _project(rows: np.ndarray, directions: np.ndarray) -> NDArray[np.int16]:
-    # Four directions at once keep the row in registers. BLAS would start threads of its own.
-    out = np.empty((len(rows), len(directions)), np.int16)
-    for k in range(0, len(directions), 4):
-        p, q, r, s = directions[k], directions[k + 1], directions[k + 2], directions[k + 3]
-        for row in range(len(rows)):
-            x, a, b, c, d = rows[row], float32(0), float32(0), float32(0), float32(0)
-            for i in range(x.size):
-                a, b, c, d = a + x[i] * p[i], b + x[i] * q[i], c + x[i] * r[i], d + x[i] * s[i]
-            out[row, k], out[row, k + 1], out[row, k + 2], out[row, k + 3] = a, b, c, d
+def _project(rows: np.ndarray, scales: np.ndarray, directions: np.ndarray) -> NDArray[np.int16]:
+    # A matrix product, but BLAS would start threads of its own inside Dask's.
+    out = np.zeros((len(rows), len(directions)), np.int16)
+    for first in range(0, len(rows), _TILE_ROWS):
+        for k in range(0, len(directions), 4):
+            p, q, r, s = directions[k], directions[k + 1], directions[k + 2], directions[k + 3]
+            for row in range(first, min(first + _TILE_ROWS, len(rows))):
+                x, a, b, c, d = rows[row], float32(0), float32(0), float32(0), float32(0)
+                for i in range(x.size):
+                    a, b, c, d = a + x[i] * p[i], b + x[i] * q[i], c + x[i] * r[i], d + x[i] * s[i]
+                if scales[row]:
+                    for j, total in enumerate((a, b, c, d)):
+                        out[row, k + j] = total * scales[row] * SKETCH_UNIT
     return out
 
 
 @kernel(fastmath=_SUMS)
 def energies(rows: np.ndarray) -> NDArray[float64]:
     """The sum of squares of each real row."""
-    sums = np.empty(len(rows))
-    for row in range(len(rows)):
-        sums[row] = _energy(rows[row])
-    return sums
-
-
-@kernel(fastmath=_SUMS, inline="always")
-def _energy(x: np.ndarray) -> float:
-    total = 0.0
-    for i in range(x.size):
-        total += float64(x[i]) * float64(x[i])
-    return total
+    return np.array([_sums(rows[row])[1] for row in range(len(rows))])
 
 
 @kernel(fastmath=_SUMS)
-def unit_shapes(
-    rows: np.ndarray, peaks: np.ndarray, lobe: int
-) -> tuple[NDArray[float32], NDArray[float64]]:
-    """Each row less its mean, at unit length, and its *detail*. A flat or broken row is zero.
+def _sums(x: np.ndarray) -> tuple[float, float]:
+    total = energy = 0.0
+    for i in range(x.size):
+        total, energy = total + float64(x[i]), energy + float64(x[i]) * float64(x[i])
+    return total, energy
 
-    The detail is the length of the row's ripple more than `lobe` cells from its peak. One
-    specular flash looks much like another, so likeness counts only when it extends to that.
-    """
-    shapes, details = np.zeros_like(rows), np.zeros(len(rows))
-    cells = rows.shape[1]
+
+@kernel()
+def _ripples(rows: np.ndarray, peaks: np.ndarray, lobe: int) -> tuple[np.ndarray, np.ndarray]:
+    """One over the length of each row less its mean, and the row's detail."""
+    scales, details, cells = np.zeros(len(rows)), np.zeros(len(rows)), rows.shape[1]
     for row in range(len(rows)):
-        x, shape, total = rows[row], shapes[row], 0.0
-        for i in range(cells):
-            total += x[i]
-        energy = _energy(x)
+        total, energy = _sums(rows[row])
         ripple = energy - total * total / cells
-        if not 1e-8 * energy < ripple < np.inf:
-            continue
-        mean, scale = total / cells, 1 / math.sqrt(ripple)
-        for i in range(cells):
-            shape[i] = (x[i] - mean) * scale
-        main = x[max(peaks[row] - lobe, 0) : peaks[row] + lobe + 1]
-        rest = total - main.astype(float64).sum()
-        beyond = energy - _energy(main) - rest * rest / max(cells - main.size, 1)
-        details[row] = math.sqrt(max(beyond, 0.0)) * scale
-    return shapes, details
+        if 1e-6 * energy < ripple < 1e60:
+            main = rows[row, max(peaks[row] - lobe, 0) : peaks[row] + lobe + 1]
+            main_total, main_energy = _sums(main)
+            beyond = energy - main_energy - (total - main_total) ** 2 / max(cells - main.size, 1)
+            scales[row], details[row] = 1 / math.sqrt(ripple), math.sqrt(max(beyond, 0) / ripple)
+    return scales, details
 
 
 def edge_powers(profiles: NDArray[float32]) -> NDArray[float64]:

@@ -16,7 +16,7 @@ from emdata.curation.audit import measures
 from emdata.curation.audit.measures import SKETCH_SIZE, decibels
 from emdata.execution import compute
 from emdata.looks import NO_LOOK
-from emdata.signal.profiles import range_profiles
+from emdata.signal.profiles import magnitude, range_profiles
 from emdata.signal.windows import DEFAULT_WINDOW, window_weights
 from emdata.units import uniform_step
 from emdata.wording import count, some
@@ -187,11 +187,12 @@ def _measure_block(block: dict[str, Any], plan: _Plan, sketched: bool) -> tuple[
     values = block[plan.source]
     signal = np.float32(10) ** (values / 20) if plan.source == "rcs" else values
     rows = signal.reshape(-1, signal.shape[-1])
-    magnitudes = np.abs(rows)
+    magnitudes = np.empty(rows.shape, np.float32)
+    magnitude(rows.ravel(), magnitudes.ravel())
     energy = measures.energies(magnitudes)
 
     records = np.zeros(len(rows), RECORD)
-    records["state"] = _states(block, plan.source).ravel()
+    records["state"] = _states(block, plan.source, magnitudes.reshape(signal.shape)).ravel()
     records["digest"] = measures.digests(values.reshape(rows.shape))
     records["level_db"] = decibels(energy / rows.shape[1])
     if plan.source != "hrrp":
@@ -209,19 +210,19 @@ def _measure_block(block: dict[str, Any], plan: _Plan, sketched: bool) -> tuple[
     if not sketched:
         return (records.reshape(signal.shape[:-1]),)
 
-    shapes, records["detail"] = measures.unit_shapes(magnitudes, peaks, plan.lobe)
+    sketches, records["detail"] = measures.sketches(magnitudes, peaks, plan.lobe)
     mismatch = np.full(signal.shape[1], np.nan)
     if plan.pair:
         hv, vh = plan.pair
         apart = measures.energies((signal[hv] - signal[vh]).view(np.float32))
         mismatch = apart / energy.reshape(signal.shape[:-1])[[hv, vh]].sum(axis=0)
-    sketches = measures.sketches(shapes).reshape(*signal.shape[:-1], SKETCH_SIZE)
+    sketches = sketches.reshape(*signal.shape[:-1], SKETCH_SIZE)
     return records.reshape(signal.shape[:-1]), sketches, mismatch
 
 
-def _states(block: dict[str, np.ndarray], source: str) -> NDArray[np.int8]:
+def _states(block: dict[str, np.ndarray], source: str, magnitudes: np.ndarray) -> NDArray[np.int8]:
     """(polarization, angle): `USABLE`, or what is wrong."""
-    complete, live = examine(source, block[source])
+    complete, live = examine(source, block[source] if source == "rcs" else magnitudes)
     states = np.where(live, USABLE, SILENT).astype(np.int8)
     for name, values in block.items():
         broken = ~(complete if name == source else np.isfinite(values).all(axis=-1))

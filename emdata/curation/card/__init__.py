@@ -14,7 +14,9 @@ import xarray as xr
 
 import emdata
 from emdata.cube import PARTS, classes, conform, contents, part_counts
+from emdata.curation import plots
 from emdata.curation.audit import Audit, audit
+from emdata.curation.plots.style import encoded
 from emdata.errors import EmdataError
 from emdata.looks import NO_LOOK
 from emdata.outputs import PathLike, vacant, written_aside
@@ -77,9 +79,6 @@ def report(
 
 
 def _pictures(cube: xr.Dataset) -> Iterator[_Picture]:
-    from emdata.curation import plots
-    from emdata.curation.plots.style import encoded
-
     view = plots.View.of(cube)
     for kind, draw in plots.KINDS.items():
         try:

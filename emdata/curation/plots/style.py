@@ -84,11 +84,15 @@ def top_of(decibels: np.ndarray, percentile: float = 100) -> float:
 def show_levels(axes: Axes, decibels: np.ndarray, top: float, span: float, **image: Any) -> Any:
     """An image of levels, with what is missing in grey."""
     colours = mpl.colormaps[mpl.rcParams["image.cmap"]].with_extremes(bad="#cccccc")
-    return axes.imshow(decibels, colours, vmin=top - span, vmax=top, origin="lower", **image)
+    image |= {"origin": "lower", "interpolation_stage": "data"}
+    return axes.imshow(decibels, colours, vmin=top - span, vmax=top, **image)
 
 
 def encoded(figure: Figure, kind: str, **options: Any) -> bytes:
-    """A figure as the bytes of a PNG, SVG or PDF file."""
+    """A figure as the bytes of a PNG, SVG or PDF file. Its layout is fixed from then on."""
+    if engine := figure.get_layout_engine():  # left to `savefig`, this would draw it all twice
+        engine.execute(figure)
+        figure.set_layout_engine(None)
     with io.BytesIO() as file:
         figure.savefig(file, format=kind, **options)
         return file.getvalue()
