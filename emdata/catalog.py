@@ -42,7 +42,7 @@ class Catalog(Table):
     """
 
     description: str = ""
-    simulate: SimulateTable = Field(default_factory=SimulateTable)
+    simulate: SimulateTable = SimulateTable.model_validate({})
     fleet: Fleet | None = None
     ingest: dict[str, Any] | None = None
     merge: dict[str, Any] | None = None

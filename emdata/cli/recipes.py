@@ -40,8 +40,9 @@ def run(
     steps = [asdict(each) | {"path": each.path and str(each.path)} for each in outcomes]
     versions = [step for step in steps if step["step"] != "train"]
     scores = next((each.scores for each in reversed(outcomes) if each.scores), None)
-    result = {key: versions[-1][key] for key in ("id", "name", "path")} if versions else {}
-    result |= {
+    last = versions[-1] if versions else {}
+    result: dict[str, Any] = {
+        **{key: last.get(key) for key in ("id", "name", "path")},
         "reused": all(each.reused for each in outcomes),
         "steps": steps,
         "accuracy": scores and scores["accuracy"],

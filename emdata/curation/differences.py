@@ -85,8 +85,8 @@ def _parameters(step: Step) -> dict[str, Any]:
     for each in steps:
         seen[each.name] += 1
         key = each.name + (f"#{seen[each.name]}" if seen[each.name] > 1 else "")
-        found |= _flat(key, {"data": each.record()["data"], **each.parameters})
         found[key] = f"revision {each.revision}"
+        found |= _flat(key, {"data": each.record()["data"], **each.parameters})
         if each.sources:
             hashes = sorted(source.sha256 for source in each.sources)
             found[f"{key}.sources"] = f"{len(hashes):,} files ({sha256_of(hashes)[:12]})"
@@ -99,7 +99,7 @@ def _flat(key: str, value: Any) -> Iterator[tuple[str, Any]]:
     if isinstance(value, Mapping):
         for name, item in value.items():
             yield from _flat(f"{key}.{name}", item)
-    else:
+    elif value != []:
         yield key, list(value) if isinstance(value, tuple) else value
 
 

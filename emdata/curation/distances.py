@@ -57,7 +57,7 @@ def matched_draws(a: xr.Dataset, b: xr.Dataset) -> tuple[list[tuple[int, int]], 
     """The pairs of draws to compare, and how they were paired. A clean cube has one draw."""
     first, second = draw_keys(a), draw_keys(b)
     if ("draw" in a.dims) != ("draw" in b.dims):
-        return list(np.ndindex(len(first), len(second))), "each draw against the clean data"
+        return list(np.ndindex(len(first), len(second))), "with the clean data"
     places = {key: j for j, key in enumerate(second)}
     if pairs := [(i, places[key]) for i, key in enumerate(first) if key in places]:
         return pairs, "by level and copy"

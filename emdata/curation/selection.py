@@ -59,7 +59,7 @@ def select(
     notes: list[str] = []
     if frequency is not None:
         options["frequency"] = _range("frequency", frequency, parse_frequency)
-        cube = _in_band(stamp(cube, parent), *options["frequency"], notes)
+        cube = _in_band(stamp(cube, parent), options["frequency"], notes)
     if any(names is not None for names in (ship, classes, without)):
         cube = _take(cube, "ship", _ships(cube, ship, classes, without))
         options["ship"] = cube["ship"].values.tolist()
@@ -148,10 +148,10 @@ def _angles(name: str, span: Any) -> list[float] | str:
     return _range(name, span, lambda end: parse_grid(str(end)).item(0))
 
 
-def _in_band(cube: xr.Dataset, low: float, high: float, notes: list[str]) -> xr.Dataset:
+def _in_band(cube: xr.Dataset, band: list[float], notes: list[str]) -> xr.Dataset:
     if "frequency" not in cube.dims:
         raise EmdataError("This cube has profiles alone, so --frequency cannot apply.")
-    held = cube["frequency"].values
+    held, (low, high) = cube["frequency"].values, band
     inside = np.flatnonzero((held >= low * (1 - 1e-9)) & (held <= high * (1 + 1e-9)))
     if not inside.size:
         raise EmdataError(

@@ -163,8 +163,9 @@ def _carry_out(
         cube = task.call(**task.arguments(cubes))
     version = store.commit(cube, task.name)
     cubes[place] = version.open()
-    found = {"id": version.id, "name": version.name, "path": version.path, "reused": version.reused}
-    return replace(planned[place], **found)
+    return replace(
+        planned[place], id=version.id, name=version.name, path=version.path, reused=version.reused
+    )
 
 
 def _training(task: Task, cubes: Mapping[Ref, xr.Dataset], store: Store, dry_run: bool) -> Outcome:

@@ -66,11 +66,15 @@ def _members(kind: Any) -> tuple[Any, ...]:
     return get_args(kind) if get_origin(kind) in (Union, UnionType) else (kind,)
 
 
-def _container(kind: Any) -> type | None:
+def _container(kind: Any) -> type[dict] | type[list] | None:
     origin = get_origin(kind)
     if not (isinstance(origin, type) and issubclass(origin, Iterable)):
         return None
     return dict if issubclass(origin, Mapping) else list
+
+
+def _item_kinds(container: Any) -> tuple[Any, ...]:
+    return _members(get_args(container)[-1 if _container(container) is dict else 0])
 
 
 def _fits(value: Any, kind: Any) -> bool:
@@ -80,10 +84,10 @@ def _fits(value: Any, kind: Any) -> bool:
         return value in get_args(kind)
     if kind is Any or kind.__module__.startswith("numpy"):  # ArrayLike
         return True
-    if type(value) is not _container(kind):
+    if not isinstance(value, _container(kind) or ()):
         return False
-    items, inner = (value.values(), -1) if isinstance(value, dict) else (value, 0)
-    members = _members(get_args(kind)[inner])
+    items = value.values() if isinstance(value, dict) else value
+    members = _item_kinds(kind)
     return all(any(_fits(item, member) for member in members) for item in items)
 
 
@@ -92,6 +96,5 @@ def _wording(kind: Any) -> str:
         return " or ".join(f'"{value}"' for value in get_args(kind))
     if _container(kind) is None:
         return _WORDS.get(kind, "")
-    inner = get_args(kind)[-1 if _container(kind) is dict else 0]
-    each = " or ".join(filter(None, map(_wording, _members(inner))))
+    each = " or ".join(filter(None, map(_wording, _item_kinds(kind))))
     return ("a table" if _container(kind) is dict else "a list") + f" (each {each})" * bool(each)

@@ -69,7 +69,7 @@ def share(source: Path, target: Path) -> None:
 def file_entry(path: Path) -> dict[str, Any]:
     """A manifest's entry for a file: its XXH3 128-bit hash and its size."""
     with path.open("rb") as file:
-        digest = hashlib.file_digest(file, xxhash.xxh3_128)  # type: ignore[arg-type]
+        digest = hashlib.file_digest(file, xxhash.xxh3_128)
         return {"xxh128": digest.hexdigest(), "size": file.tell()}
 
 

@@ -66,7 +66,7 @@ def _write(cube: xr.Dataset, step: Step, aside: Path, target: Path) -> bool:
 
 def _shards_by_hash(step: Step, versions: Path) -> dict[str, Path]:
     """The stored parents' files, which a newly computed shard may turn out to equal."""
-    known = {}
+    known: dict[str, Path] = {}
     for parent in step.parents:
         try:
             files = read_manifest(versions / parent.id)["files"]

@@ -70,6 +70,9 @@ def test_a_cluster_gives_the_same_bytes(cli, clean, tmp_path):
     with LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster:
         cli("augment", "--scr", 10, "--scheduler", cluster.scheduler_address)
         assert cluster.scheduler.n_tasks > 0
+        (clean.path / "scattering/c/0/0/0/0").write_bytes(b"torn")
+        checked = cli("verify", "--all", "--scheduler", cluster.scheduler_address, "--json")
+        assert [finding["check"] for finding in checked.json["findings"]] == ["hash"]
     local = emdata.Store(tmp_path / "local").commit(emdata.augment(random_cube(), scr=10))
     assert emdata.Store().resolve().manifest["files"] == local.manifest["files"]
 

@@ -59,8 +59,8 @@ def test_a_catalog_gives_what_the_calls_give_and_redoes_only_what_changed(cli, w
 def test_a_dry_run_writes_nothing_and_foresees_ids_and_disk_use(cli, tmp_path):
     store = emdata.Store()
     store.commit(random_cube(points=512, phi=range(0, 360, 4)), "fleet")
-    text = '[derive]\nfrom = "fleet"\n[augment]\nsnr = 3\ncopies = 2\n[select]\nship = "ship2"\n[split]'
-    catalog = put(tmp_path / "mine.toml", text)
+    text = '[derive]\nfrom = "fleet"\n[augment]\nsnr = 3\ncopies = 2\n[select]\nship = "ship2"\n'
+    catalog = put(tmp_path / "mine.toml", text + "[split]")
 
     def on_disk():
         files = [path.stat() for path in store.path.rglob("*") if path.is_file()]
