@@ -6,6 +6,7 @@ from emdata.scattering.beams import across
 from emdata.scattering.compiling import Record, entry, inline
 from emdata.scattering.polygons import (
     border,
+    border_slack,
     grown,
     polygon_of,
     search_outlines,
@@ -84,7 +85,7 @@ def _add_lit_spans(work: Workspace, p: Vector, q: Vector, margin: float) -> None
 def _shadowed(
     work: Workspace, index: int, p: Vector, q: Vector, margin: float
 ) -> tuple[float, float]:
-    """The stretch of a line behind an obstacle, which the margin widens to close its seams."""
+    """The stretch of a line over an obstacle or its border, and a margin behind its plane."""
     obstacle, shadow = work.obstacles[index], polygon_of(work.outlines[index])
     depth, clearance = depth_of(obstacle), margin / abs(obstacle.facing)
     behind_p = p[2] - value(depth, p[0], p[1]) - clearance
@@ -94,7 +95,7 @@ def _shadowed(
         if low >= high:
             break
         line = border(work.points, shadow, i)
-        slack = margin * np.sqrt(line[0] ** 2 + line[1] ** 2)
+        slack = border_slack(line, work.state[0].rounding)
         inside_p, inside_q = value(line, p[0], p[1]) + slack, value(line, q[0], q[1]) + slack
         low, high = narrowed(low, high, inside_p, inside_q)
     return low, high
