@@ -17,8 +17,9 @@ from emdata.formats.native import PROVENANCE
 
 def write(cube: xr.Dataset, path: Path, provenance: str) -> None:
     rest = cube.drop_vars(data_names(cube)).compute().drop_encoding()
-    for holder in (rest, *rest.variables.values()):
-        holder.attrs = _storable(holder.attrs)
+    rest.attrs = _storable(rest.attrs)
+    for variable in rest.variables.values():
+        variable.attrs = _storable(variable.attrs)
     no_fill = {name: {"_FillValue": None} for name in rest.variables}
     rest.assign_attrs({PROVENANCE: provenance}).to_netcdf(path, engine="netcdf4", encoding=no_fill)
 

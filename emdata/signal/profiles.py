@@ -29,7 +29,7 @@ def range_profiles(
     return profiles.reshape(*sweeps.shape[:-1], cells)
 
 
-def rcs_dbsm(sweeps: NDArray[np.complex64]) -> NDArray[np.float32]:
+def rcs_dbsm(sweeps: NDArray[np.inexact]) -> NDArray[np.float32]:
     """10·log₁₀|s|², no lower than the floor of −200 dBsm."""
     floor = np.float32(10 ** (RCS_FLOOR_DBSM / 20 - 1))
     return np.maximum(20 * np.log10(np.maximum(np.abs(sweeps), floor)), np.float32(RCS_FLOOR_DBSM))

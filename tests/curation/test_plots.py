@@ -116,6 +116,13 @@ def test_measured_clutter_lies_on_its_curve(options):
     assert np.abs(found - rayleigh[: found.size]).max() > 0.07
 
 
+def test_the_targets_sidelobes_do_not_pass_for_clutter():
+    sweeps = fleet_echoes(5, length=30, frequency=3e9 + 1e6 * np.arange(256))
+    cube = emdata.augment(cube_of(sweeps, frequency=3e9 + 1e6 * np.arange(256)), scr=30)
+    found, theory, _ = (line.get_ydata() for line in panel(cube, "clutter").lines)
+    assert np.abs(found - theory[: found.size]).max() < 0.03
+
+
 def test_the_ship_is_the_one_that_was_simulated(tmp_path):
     cube = emdata.simulate("demo", phi=0)
     assert "trawler: 24 m × 7 m" in panel(emdata.derive(cube), "ship", ship="trawler").get_title()

@@ -29,8 +29,8 @@ def split_faults(survey: Survey) -> Iterator[Finding]:
         )
         return
     yield from _unfilled_parts(survey)
-    trained = (survey.parts == PARTS["train"]).any(axis=(0, 2))
-    held_out = (survey.parts > PARTS["train"]).any(axis=(0, 2))
+    trained = np.asarray((survey.parts == PARTS["train"]).any(axis=(0, 2)))
+    held_out = np.asarray((survey.parts > PARTS["train"]).any(axis=(0, 2)))
     if (both := trained & held_out).any():
         yield Finding(
             "leak_copies",
@@ -122,7 +122,7 @@ def _by_value(survey: Survey, trained: Mask, held_out: Mask) -> Iterator[Finding
         looks.flat[queries[found]] = True
         pair = (np.unravel_index(each[found][0], usable.shape) for each in (queries, twins))
         example = " and ".join(survey.name(*map(int, sample)) for sample in pair)
-        return _of(looks.any(axis=1), held_out), example
+        return _of(looks.max(axis=1), held_out), example
 
     copied = exact & ~_symmetric(survey, queries, twins)
     if copied.any():
@@ -144,12 +144,12 @@ def _by_value(survey: Survey, trained: Mask, held_out: Mask) -> Iterator[Finding
 
 
 def _symmetric(survey: Survey, first: np.ndarray, second: np.ndarray) -> Mask:
-    """Whether two samples are one ship from mirrored directions, where a plain shape repeats."""
+    """Whether two samples are one ship from directions in which a box or a cylinder repeats."""
     (ship, _, angle), (other, _, other_angle) = (
         np.unravel_index(each, survey.samples.shape[1:]) for each in (first, second)
     )
     theta, phi = direction_ticks(*survey.angles)
-    folded = _off_keel(phi)
+    folded = np.abs(_off_keel(phi) - _TURN // 8)
     a, b = (ship, angle), (other, other_angle)
     return (ship == other) & (theta[a] == theta[b]) & (folded[a] == folded[b]) & (phi[a] != phi[b])
 

@@ -13,11 +13,11 @@ from scipy import special
 from emdata.curation.plots.style import COLOURS
 from emdata.curation.plots.view import Cut, Unplottable, View
 from emdata.signal.interference import mean_power
-from emdata.signal.profiles import range_profiles
 from emdata.signal.texture import texture_at
-from emdata.signal.windows import window_weights
 
 _MOST_LOOKS = 400
+_NEIGHBOURS = 10
+_FEWEST_TO_DETREND = 32  # with fewer cells, the fit would take away clutter too
 _FEWEST_CELLS = 200
 _LAW_NAMES = {"k": "K", "rayleigh": "Rayleigh", "weibull": "Weibull", "lognormal": "Log-normal"}
 
@@ -42,44 +42,57 @@ def exceedance(
 def quiet_cells(view: View, options: Mapping[str, Any]) -> NDArray[np.float64]:
     """The powers of unwindowed cells far from the target, over their mean.
 
-    They are the quarter of the window opposite the target, in the looks where it is most compact.
+    They are the quarter of the window opposite the target, in the quieter half of the looks.
+    Where the level that was used cannot be recovered, each look is scaled by its own mean.
     """
-    powers, references = zip(*(_cells(view, cut, options) for cut in view.cuts), strict=True)
-    power, reference = np.concatenate(powers), np.concatenate(references)
-    live = np.isfinite(power).all(axis=1) & (power.sum(axis=1) > 0) & (reference > 0)
-    power, reference, cells = power[live], reference[live], power.shape[1]
-    centroid = np.angle(power @ np.exp(2j * np.pi * np.arange(cells) / cells)) / (2 * np.pi)
-    first = np.rint((centroid + 3 / 8) * cells).astype(int)
-    power = np.take_along_axis(power, (first[:, None] + np.arange(cells)) % cells, axis=1)
-    quiet, rest = np.split(power, [cells // 4], axis=1)
-    if quiet.size < 2 * _FEWEST_CELLS:
-        raise Unplottable(f"{quiet.size} cells are too few for a distribution. Add looks or ships.")
-    if options.get("over") == "target" or (options["reference"] == "dataset" and "gain" in options):
-        reference = quiet.mean(axis=1)  # the level that was used cannot be recovered
-    elif options["reference"] == "sample":
-        reference = rest.sum(axis=1)
-    # Looks are ranked without their quiet cells, or those with a spike there would be left out.
-    central = np.array_split(rest, 3, axis=1)[1].sum(axis=1) / rest.sum(axis=1)
-    quiet = (quiet / reference[:, None])[np.argsort(-central)[: -(-len(quiet) // 2)]]
+    each_ship = zip(*(_cells(view, cut, options["reference"]) for cut in view.cuts), strict=True)
+    cells, reference = map(np.concatenate, each_ship)
+    live = np.isfinite(cells).all(axis=1) & cells.any(axis=1) & (reference > 0)
+    if (number := live.sum() * cells.shape[1] // 8) < _FEWEST_CELLS or cells.shape[1] < 16:
+        raise Unplottable(f"{number} cells are too few for a distribution. Add looks or points.")
+    (quiet, rest), reference = _apart_from_target(cells[live]), reference[live]
+    lost = options.get("over") == "target" or (
+        options["reference"] == "dataset" and "gain" in options
+    )
+    if lost or options["reference"] == "sample":
+        reference = rest
+    # A look is judged by its neighbours, which share its target and not its clutter. Judged by
+    # itself, it would be left out for the very spikes that are to be counted.
+    loudness = np.pad(quiet.mean(axis=1) / reference, _NEIGHBOURS, "wrap")
+    around = np.convolve(loudness, np.arange(-_NEIGHBOURS, _NEIGHBOURS + 1) != 0, "valid")
+    quiet /= (quiet.mean(axis=1) if lost else reference)[:, None]
+    quiet = quiet[np.argsort(around)[: -(-len(quiet) // 2)]]
     return quiet.ravel() / quiet.mean()
 
 
-def _cells(view: View, cut: Cut, options: Mapping[str, Any]) -> tuple[np.ndarray, np.ndarray]:
-    """Some looks' cell powers, and what the level of each look's clutter is proportional to."""
-    cut = cut.thinned()
-    cut = cut.looks(np.arange(0, cut.positions.size, -(-cut.positions.size // _MOST_LOOKS)))
+def _apart_from_target(cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The power of each cell in the quarter opposite the centroid, and the sum of the rest."""
+    size = cells.shape[1]
+    turns = np.angle(np.abs(cells) ** 2 @ np.exp(2j * np.pi * np.arange(size) / size)) / (2 * np.pi)
+    first = np.rint((turns + 3 / 8) * size).astype(int)
+    cells = np.take_along_axis(cells, (first[:, None] + np.arange(size)) % size, axis=1)
+    quiet, rest = np.split(cells, [size // 4], axis=1)
+    if cells.dtype.kind == "c" and quiet.shape[1] >= _FEWEST_TO_DETREND:
+        # Far from the target, its unwindowed sidelobes lie along a straight line.
+        line = np.linalg.qr(np.vander(np.arange(quiet.shape[1]), 2))[0]
+        quiet = quiet - quiet @ line @ line.T
+    return np.abs(quiet) ** 2, (np.abs(rest) ** 2).sum(axis=1)
+
+
+def _cells(view: View, cut: Cut, reference: str) -> tuple[np.ndarray, np.ndarray]:
+    """Some looks' unwindowed cells, and what each look's clutter power is proportional to."""
+    cut = cut.thinned(_MOST_LOOKS)
     name = "scattering" if "scattering" in cut.cube else "hrrp"
-    values = magnitudes = cut.values(name)
-    if name == "scattering":
-        cells = values.shape[1]
-        magnitudes = range_profiles(values, window_weights("rectangular", cells), cells)
-    reference = np.ones(len(values)) if options["reference"] == "dataset" else mean_power(values)
-    if options["reference"] == "look":
+    values = cut.values(name)
+    power = np.ones(len(values))
+    if reference == "look":
         ship = view.cube.sel(ship=cut.ship)
         places = {look: place for place, look in enumerate(ship["look_id"].values)}
         looks = [places[look] for look in cut.cube["look_id"].values]
-        reference = np.nansum(mean_power(ship[name].isel(angle=looks).values), axis=0)
-    return magnitudes.astype(float) ** 2, reference
+        power = np.nansum(mean_power(ship[name].isel(angle=looks).values), axis=0)
+    return np.fft.ifft(values.astype(complex)) if name == "scattering" else values.astype(
+        float
+    ), power
 
 
 def clutter(axes: Axes, view: View) -> None:

@@ -50,12 +50,12 @@ def isar_image(
     ]
     taper = 0.54 - 0.46 * np.cos(2 * np.pi * (offset - offset.min()) / np.ptp(offset))
     weights = taper * np.hamming(frequency_hz.size) * np.isfinite(sweeps)
-    phases = [
+    x, y = [
         ((k - k.mean()) * span / n).ravel()
         for k, span, n in zip((along, across), spans, pixels, strict=True)
     ]
     samples = (weights * np.nan_to_num(sweeps)).astype(np.complex128).ravel()
-    image = finufft.nufft2d1(*phases, samples, tuple(pixels), eps=1e-4, isign=1, nthreads=1)
+    image = finufft.nufft2d1(x, y, samples, tuple(pixels), eps=1e-4, isign=1, nthreads=1)
     axes = [(np.arange(n) - n // 2) * span / n for span, n in zip(spans, pixels, strict=True)]
     return Image(axes[0], axes[1], np.abs(image) / (weights.sum() or 1))
 

@@ -28,7 +28,9 @@ def split(axes: Axes, view: View) -> None:
     if cube["split"].attrs.get("by") == "elevation":
         label, positions = "θ from the zenith (°)", theta
     else:
-        label, positions = ("Look", angle) if (phi < 0).any() else ("φ from the bow (°)", phi)
+        label, positions = (
+            ("Look", angle.astype(float)) if (phi < 0).any() else ("φ from the bow (°)", phi)
+        )
     steps = np.diff(np.unique(positions))
     step = max(np.median(steps), np.ptp(positions) / _MOST_COLUMNS) if steps.size else 1
     column = np.rint((positions - positions.min()) / step).astype(int)

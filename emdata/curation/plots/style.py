@@ -13,6 +13,7 @@ from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ft2font import FT2Font
+from matplotlib.rcsetup import cycler
 
 # Okabe and Ito's colours, which most colour-blind readers can tell apart, then three more.
 COLOURS = (
@@ -23,7 +24,7 @@ _BASE_FONT = "DejaVu Sans"
 _LONGEST_NAME = 28
 _ONE_AT_A_TIME = threading.RLock()  # Matplotlib's settings are global
 _SETTINGS: dict[Any, Any] = {
-    "axes.prop_cycle": mpl.cycler(color=COLOURS),
+    "axes.prop_cycle": cycler(color=COLOURS),
     "axes.spines.right": False,
     "axes.spines.top": False,
     "axes.titlesize": 10,

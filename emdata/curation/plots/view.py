@@ -44,10 +44,10 @@ class Cut:
     def looks(self, chosen: NDArray[np.intp] | list[int]) -> "Cut":
         return Cut(self.cube.isel(angle=chosen), self.along, self.positions[chosen])
 
-    def thinned(self) -> "Cut":
+    def thinned(self, most: int = _MOST_LOOKS) -> "Cut":
         """Evenly fewer looks, if there are more than a picture can show."""
         cells = max(self.cube[name].shape[-1] for name in VARIABLES if name in self.cube)
-        most = np.clip(_MOST_VALUES // cells, 1, _MOST_LOOKS)
+        most = max(1, min(_MOST_VALUES // cells, most))
         return self.looks(np.arange(0, self.positions.size, -(-self.positions.size // most)))
 
     def values(self, name: str) -> np.ndarray:
