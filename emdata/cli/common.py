@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from emdata.cli.text import contents_rows, headline, table
+from emdata.errors import EmdataError
 from emdata.store import Store, Version
 
 Ref = Annotated[
@@ -28,6 +29,18 @@ Workers = Annotated[int | None, typer.Option(min=1, max=4096, help="Cores to use
 Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Compute on this Dask cluster.")
 ]
+
+
+def parse_labels(pairs: list[str]) -> dict[str, str]:
+    """The classes that --label SHIP=CLASS gives."""
+    labels: dict[str, str] = {}
+    for pair in pairs:
+        ship, _, label = (part.strip() for part in pair.rpartition("="))
+        if not (ship and label):
+            raise EmdataError(f"--label takes SHIP=CLASS, as in tug2=tug, not {pair!r}.")
+        if labels.setdefault(ship, label) != label:
+            raise EmdataError(f"--label gives {ship} two classes: {labels[ship]} and {label}.")
+    return labels
 
 
 def note(text: str) -> None:

@@ -13,11 +13,11 @@ from emdata.cli.common import (
     StorePath,
     Workers,
     note,
+    parse_labels,
     report,
     report_written,
     take,
 )
-from emdata.cli.ingest import _labels
 from emdata.cli.text import table
 from emdata.store import Store
 from emdata.wording import brief, count
@@ -102,7 +102,7 @@ def relabel(
 ) -> None:
     """Give ships other classes."""
     target = Store(store)
-    cube = emdata.relabel(take(target, ref).open(), _labels(label))
+    cube = emdata.relabel(take(target, ref).open(), parse_labels(label))
     _commit(target, cube, name, workers, scheduler, as_json)
 
 

@@ -4,7 +4,16 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from emdata.cli.common import AsJson, Name, Scheduler, StorePath, Workers, report, report_written
+from emdata.cli.common import (
+    AsJson,
+    Name,
+    Scheduler,
+    StorePath,
+    Workers,
+    parse_labels,
+    report,
+    report_written,
+)
 from emdata.cli.text import contents_rows, count, table
 from emdata.errors import EmdataError
 from emdata.store import Store
@@ -20,6 +29,7 @@ def _option(panel: str, metavar: str | None, text: str, *flags: str) -> Any:
 
 
 _WHICH, _WHO, _UNSAID = "What to read", "Who it is", "What a file does not say"
+_CONTENT = "Tables, arrays and profile sets"
 
 
 def ingest(
@@ -45,17 +55,58 @@ def ingest(
     label: Annotated[
         list[str] | None, _option(_WHO, "SHIP=CLASS", "A ship's class. Default: its name.")
     ] = None,
+    pattern: Annotated[
+        str | None, _option(_WHO, "TEXT", 'What paths say: "{ship}/az{phi}_{polarization}.s1p".')
+    ] = None,
     polarization: Annotated[
-        str | None, _option(_WHO, "P", "V or H (incident), or one channel, such as VV.")
+        str | None, _option(_WHO, "P", "V or H (incident), or a channel, such as VV.")
     ] = None,
     monostatic: Annotated[
-        bool, _option(_WHO, None, "Every row of the CST tables is backscatter.", "--monostatic")
+        bool, _option(_WHO, None, "Every row of the tables is backscatter.", "--monostatic")
     ] = False,
     frequency_unit: Annotated[
         str | None, _option(_UNSAID, "UNIT", "The unit of frequencies that have none.")
     ] = None,
     center: Annotated[
-        str | None, _option(_UNSAID, "F", "The frequency of a table whose path has none.")
+        str | None, _option(_UNSAID, "F", "The centre of the band, or the one frequency.")
+    ] = None,
+    bandwidth: Annotated[
+        str | None, _option(_UNSAID, "F", "From the first frequency to the last.")
+    ] = None,
+    theta: Annotated[
+        str | None, _option(_UNSAID, "GRID", "Degrees from +z to the radar or plane-wave source.")
+    ] = None,
+    phi: Annotated[
+        str | None, _option(_UNSAID, "GRID", "Degrees from the bow: 0, or 0,5,15, or 0:359:1.")
+    ] = None,
+    angle_unit: Annotated[
+        str | None, _option(_UNSAID, "deg|rad", "The unit of angles that have none.")
+    ] = None,
+    amplitude: Annotated[
+        float | None, _option(_UNSAID, "V/M", "The incident wave of a field. Default: 1.")
+    ] = None,
+    distance: Annotated[
+        float | None, _option(_UNSAID, "METRES", "Where a CST E-field is taken. Default: 1.")
+    ] = None,
+    scale: Annotated[
+        str | None, _option(_UNSAID, "db|linear", "Of real values; or amplitude, or power.")
+    ] = None,
+    columns: Annotated[
+        str | None,
+        _option(_CONTENT, "NAMES", "A table's columns: frequency,theta,phi,VV.re,VV.im."),
+    ] = None,
+    variable: Annotated[
+        list[str] | None, _option(_CONTENT, "NAME", "The values: Es, data.fp, VV=a,HH=b or S21.")
+    ] = None,
+    dims: Annotated[
+        str | None, _option(_CONTENT, "NAMES", "Their axes in order, such as frequency,angle.")
+    ] = None,
+    profiles: Annotated[
+        str | None, _option(_CONTENT, "GLOB", "The columns, or the array, of one profile a row.")
+    ] = None,
+    mapped: Annotated[
+        list[str] | None,
+        _option(_CONTENT, "WHAT=NAME", "A column, variable or parameter: phi=aspect.", "--map"),
     ] = None,
     name: Name = None,
     store: StorePath = None,
@@ -63,21 +114,43 @@ def ingest(
     scheduler: Scheduler = None,
     as_json: AsJson = False,
 ) -> None:
-    """Import CST, Feko and HFSS exports, or Zarr and NetCDF cubes."""
+    """Import solver exports, tables, arrays, measurements, profile sets or cubes.
+
+    An emdata.toml beside the files can state the same as these options.
+    """
     from emdata.cube import contents
     from emdata.execution import running_on
-    from emdata.formats.facts import Options
     from emdata.ingest import pipeline
     from emdata.provenance import step_of
 
     target = Store(store)
-    options = Options(ship, polarization, monostatic, frequency_unit, center, allow_gaps)
+    options = {
+        "ship": ship,
+        "label": parse_labels(label or []),
+        "pattern": pattern,
+        "polarization": polarization,
+        "monostatic": monostatic or None,
+        "frequency_unit": frequency_unit,
+        "center": center,
+        "bandwidth": bandwidth,
+        "theta": theta,
+        "phi": phi,
+        "angle_unit": angle_unit,
+        "amplitude": amplitude,
+        "distance": distance,
+        "columns": columns,
+        "variable": ",".join(variable) if variable else None,
+        "dims": dims,
+        "profiles": profiles,
+        "map": _meanings(mapped or []),
+        "scale": scale,
+        "exclude": exclude,
+        "allow_gaps": allow_gaps or None,
+    }
     with running_on(workers, scheduler):
         found = pipeline.ingest(
             paths,
             options,
-            labels=_labels(label or []),
-            exclude=exclude or [],
             into=None if into is None else target.open(into),
             replace=replace,
         )
@@ -95,15 +168,13 @@ def ingest(
         print(_findings(found))
 
 
-def _labels(pairs: list[str]) -> dict[str, str]:
-    labels: dict[str, str] = {}
+def _meanings(pairs: list[str]) -> dict[str, str]:
+    meanings: dict[str, str] = {}
     for pair in pairs:
-        ship, _, label = (part.strip() for part in pair.rpartition("="))
-        if not (ship and label):
-            raise EmdataError(f"--label takes SHIP=CLASS, as in tug2=tug, not {pair!r}.")
-        if labels.setdefault(ship, label) != label:
-            raise EmdataError(f"--label gives {ship} two classes: {labels[ship]} and {label}.")
-    return labels
+        meaning, _, name = (part.strip() for part in pair.partition("="))
+        if not (meaning and name) or meanings.setdefault(meaning, name) != name:
+            raise EmdataError(f"--map takes WHAT=NAME once each, as in phi=aspect, not {pair!r}.")
+    return meanings
 
 
 def _findings(found: "Ingested") -> str:

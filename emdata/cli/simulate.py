@@ -13,10 +13,10 @@ from emdata.cli.common import (
     StorePath,
     Workers,
     note,
+    parse_labels,
     report,
     report_written,
 )
-from emdata.cli.ingest import _labels
 from emdata.cli.text import contents_rows, count, table
 from emdata.errors import EmdataError
 from emdata.store import Store
@@ -108,7 +108,7 @@ def simulate(
         unit=unit,
         up=up,
         bow=bow,
-        label=_labels(label or []),
+        label=parse_labels(label or []),
     )
     sizes = [_measure(target.name, target.label, target.mesh) for target in simulation.targets]
     found = {"meshes": sizes, "assumptions": list(simulation.step.assumptions)}

@@ -4,14 +4,13 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import dask.array as da
 import numpy as np
 import xarray as xr
 
-from emdata.cube import VARIABLES, draw_keys, natural_key
+from emdata.cube import draw_keys, in_blocks, natural_key
 from emdata.errors import EmdataError
 from emdata.ingest.cubes import combine
-from emdata.ingest.join import Ship, join, ships_of
+from emdata.ingest.join import join, ships_of
 from emdata.looks import NO_LOOK
 from emdata.provenance import Step, stamp, step_of
 from emdata.signal.refresh import up_to_date
@@ -58,10 +57,12 @@ def _common_attrs(cubes: Sequence[xr.Dataset]) -> dict[Any, Any]:
         for key, value in first.attrs.items()
         if all(np.array_equal(cube.attrs.get(key, ()), value) for cube in others)
     }
+    if any("calibration" in cube.attrs for cube in cubes):
+        common["calibration"] = "uncalibrated"
     # Augmented in several ways is still augmented. The lineage has each way.
-    return (
-        {"augmentation": "{}"} | common if any("augmentation" in c.attrs for c in cubes) else common
-    )
+    if any("augmentation" in cube.attrs for cube in cubes):
+        common.setdefault("augmentation", "{}")
+    return common
 
 
 def _same_ships(cubes: Sequence[xr.Dataset], repeated: list[str]) -> tuple[xr.Dataset, list[str]]:
@@ -107,15 +108,14 @@ def _along(cubes: Sequence[xr.Dataset], dim: str) -> tuple[xr.Dataset, list[str]
     notes = [] if kept else _split_note(cubes)
     if not kept:
         cubes = [cube.drop_vars("split", errors="ignore") for cube in cubes]
-    merged = xr.concat(
-        cubes, dim, data_vars="minimal", coords="minimal", compat="override", join="override"
-    )
+    merged = _end_to_end(cubes, dim)
     return merged.sortby(dim) if dim == "polarization" else merged, notes
 
 
 def _by_look(cubes: Sequence[xr.Dataset]) -> tuple[xr.Dataset, list[str]]:
     first = cubes[0]
-    ships = [_joined(parts) for parts in zip(*map(ships_of, cubes), strict=True)]
+    unsplit = [cube.drop_vars("split", errors="ignore") for cube in cubes]
+    ships = ships_of(in_blocks(_end_to_end(unsplit, "angle")))
     axes: Mapping[str, xr.Variable] = {
         str(name): first.variables[name]
         for name in first.coords
@@ -130,19 +130,9 @@ def _by_look(cubes: Sequence[xr.Dataset]) -> tuple[xr.Dataset, list[str]]:
     return merged, notes
 
 
-def _joined(parts: Sequence[Ship]) -> Ship:
-    first = parts[0]
-    return Ship(
-        first.name,
-        first.label,
-        first.polarizations,
-        np.concatenate([part.angles for part in parts], axis=1),
-        np.concatenate([part.look_id for part in parts]),
-        {
-            name: da.concatenate([part.data[name] for part in parts], axis=-2)
-            for name in VARIABLES
-            if name in first.data
-        },
+def _end_to_end(cubes: Sequence[xr.Dataset], dim: str) -> xr.Dataset:
+    return xr.concat(
+        cubes, dim, data_vars="minimal", coords="minimal", compat="override", join="override"
     )
 
 

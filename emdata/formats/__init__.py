@@ -6,7 +6,23 @@ sweeps in the cube's conventions. Finding files, naming ships and merging are `e
 
 from typing import Protocol
 
-from emdata.formats import cst, feko, hfss, native
+from emdata.formats import (
+    austin,
+    cst,
+    cst_curves,
+    cst_source,
+    feko,
+    feko_listing,
+    hdf5,
+    hfss,
+    hfss_report,
+    matlab,
+    native,
+    numpy_files,
+    openrcs,
+    table,
+    touchstone,
+)
 from emdata.formats.base import File, Reading
 from emdata.formats.cst_writer import write_cst
 from emdata.formats.facts import Facts
@@ -24,4 +40,21 @@ class Format(Protocol):
         """The file's samples. What the file does not say comes from `facts`."""
 
 
-FORMATS: tuple[Format, ...] = (cst, feko, hfss, native)
+# The first that recognizes a file reads it, so the catch-alls for HDF5 and for text come last.
+FORMATS: tuple[Format, ...] = (
+    cst,
+    feko,
+    matlab,
+    numpy_files,
+    hfss,
+    native,
+    hdf5,
+    touchstone,
+    cst_source,
+    cst_curves,
+    feko_listing,
+    hfss_report,
+    openrcs,
+    austin,
+    table,
+)

@@ -83,7 +83,11 @@ class Sweep:
 
     `values` has the shape (axis, polarization, angle) and belongs to the cube's `variable`.
     `axis` is that variable's last dimension, rising. Angles come in any order, may repeat, and
-    are NaN where unknown. `model` is the ship's name, if the file has one.
+    are NaN where unknown. `model` and `label` are the ship's name and class, if the file has them.
+    `in_cells` says that the axis counts range cells, not metres.
+
+    A file with half of each complex value has the `variable` re, im (times j) or phase (as a unit
+    phasor). It joins the sweep of the same `run` that holds the other half, or the `rcs`.
     """
 
     variable: str
@@ -93,6 +97,10 @@ class Sweep:
     phi: NDArray[np.float64]
     values: NDArray[Any]
     model: str | None = None
+    label: str | None = None
+    calibrated: bool = True
+    in_cells: bool = False
+    run: str = ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,24 +119,47 @@ def sweep_from_rows(
     phi: NDArray[np.float64],
     columns: dict[str, NDArray[Any]],
     model: str | None = None,
+    variable: str = "scattering",
 ) -> Sweep:
-    """A `scattering` sweep from rows in any order, with a column for each polarization."""
+    """A sweep from rows in any order, with a column for each polarization."""
     if not (frequency > 0).all():
         raise file.error(f"holds the frequency {frequency.min():g} Hz. {EXPORT_AGAIN}")
-    axis, at_frequency = np.unique(frequency, return_inverse=True)
-    directions, at_direction = np.unique(angle_keys(theta, phi), return_inverse=True)
-    repeat = occurrences(at_frequency * directions.size + at_direction)
-    _, first, at_look = np.unique(
-        repeat * directions.size + at_direction, return_index=True, return_inverse=True
-    )
+    axis, at_frequency = _distinct(frequency)
+    first, at_look = _looks(at_frequency, axis.size, theta, phi)
     if axis.size * first.size > max(1 << 20, 16 * frequency.size):
         raise file.error(
             f"its {frequency.size:,} rows are scattered over {axis.size:,} frequencies and "
             f"{first.size:,} angles. A sweep needs the same frequencies at every angle."
         )
-    values = np.full((axis.size, len(columns), first.size), np.nan, np.complex64)
+    kind = np.float32 if variable == "rcs" else np.complex64
+    values = np.full((axis.size, len(columns), first.size), np.nan, kind)
     with np.errstate(over="ignore"):
-        values[at_frequency, :, at_look] = np.stack(list(columns.values()), axis=1)
+        for index, column in enumerate(columns.values()):
+            values[at_frequency, index, at_look] = column
     if np.isinf(values).any():
         raise file.error(f"holds values too large to be scattering amplitudes. {EXPORT_AGAIN}")
-    return Sweep("scattering", axis, tuple(columns), theta[first], phi[first], values, model)
+    return Sweep(variable, axis, tuple(columns), theta[first], phi[first], values, model)
+
+
+def _distinct(values: np.ndarray) -> tuple[np.ndarray, NDArray[np.intp]]:
+    """`np.unique` with its inverse, quick for the few values that a grid has."""
+    distinct = np.unique(values)
+    return distinct, np.searchsorted(distinct, values)
+
+
+def _looks(
+    at_frequency: NDArray[np.intp], frequencies: int, theta: np.ndarray, phi: np.ndarray
+) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """A row of each look, and each row's look. A frequency's second row there is another look."""
+    (thetas, at_theta), (phis, at_phi) = _distinct(theta), _distinct(phi)
+    pairs, at_look = _distinct(at_theta * phis.size + at_phi)
+    keys = angle_keys(thetas[pairs // phis.size], phis[pairs % phis.size])
+    # 0° and 360° stay apart if each has its own whole sweep, in whatever order the rows come.
+    if pairs.size * frequencies != theta.size:
+        at_look = _distinct(keys)[1][at_look]
+    samples = at_look * frequencies + at_frequency
+    if pairs.size * frequencies > 2 * theta.size or np.bincount(samples).max() > 1:
+        at_look = _distinct(occurrences(samples) * pairs.size + at_look)[1]
+    first = np.empty(at_look.max() + 1, np.intp)
+    first[at_look[::-1]] = np.arange(theta.size)[::-1]
+    return first, at_look

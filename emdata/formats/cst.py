@@ -1,6 +1,6 @@
-"""CST's far-field table in RCS mode: one frequency and one incident polarization a file.
+"""CST's far-field table of an RCS or a field: one frequency and one incident polarization a file.
 
-Its columns are θ, φ, the total, magnitude and phase of each component, and the axial ratio.
+Its columns are two angles, the total, magnitude and phase of each component, and the axial ratio.
 """
 
 import math
@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from emdata.errors import EmdataError
 from emdata.formats.base import EXPORT_AGAIN, File, Reading, Sweep
 from emdata.formats.facts import Facts
+from emdata.formats.parsing import bases
 from emdata.formats.text import TEXT, Lines, split_lines
 from emdata.units import RCS_FLOOR_DBSM, SPEED_OF_LIGHT
 
@@ -23,20 +24,35 @@ _HEADING = re.compile(r"([a-z][a-z.]*(?:\([^)]*\))?)\[([^\]]*)\]")
 _COMMENT = re.compile(r'"?(?:[#%!]|//)|[-=_;," \t]*$')
 # A spreadsheet's #N/A in the first column begins as a comment does.
 _ENDS_AS_A_ROW = re.compile(r'(?:[\s;,"]+[-+]?\d[-+\d.eE]*){7}[\s;,"]*$')
-_COLUMNS = ("theta", "phi", "abs(rcs)", "abs(theta)", "phase(theta)", "abs(phi)", "phase(phi)")
-_DECIBELS = {"db(m^2)": True, "db(m2)": True, "dbm^2": True, "dbm2": True}
-_DECIBELS |= {"dbsm": True, "m^2": False, "m2": False, "sm": False}
-_FLOOR_M2 = 1.0001 * 10 ** (RCS_FLOOR_DBSM / 10)
+_PORT = re.compile(r"\[\d+(?:\(\d+\))?\]")
+_RCS_DECIBELS = dict.fromkeys(("db(m^2)", "db(m2)", "dbm^2", "dbm2", "dbsm"), True)
+# For each quantity, whether a unit is in decibels. Abs(V) is rE; Abs(E) is E at a distance.
+_DECIBELS = {
+    "rcs": _RCS_DECIBELS | dict.fromkeys(("m^2", "m2", "sm"), False),
+    "v": {"v": False, "dbv": True, "db(v)": True},
+    "e": {"v/m": False, "dbv/m": True, "db(v/m)": True},
+}
+_FLOOR = 1.0001 * 10 ** (RCS_FLOOR_DBSM / 10)
+_UNSTATED = {
+    "rcs": "this table may be bistatic: an ordinary plane-wave run lists observation angles for "
+    "one incident direction, and the file does not say which kind it is.",
+    "field": "this table holds a field: an antenna pattern or a bistatic field, not monostatic "
+    "scattering, unless a plane wave excited it.",
+}
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """A table as printed. `rcs_m2` and `phase_deg` have the shape (component, row), θ first."""
+    """A table as printed. `power` and `phase_deg` have the shape (component, row).
 
-    theta: NDArray[np.float64]
-    phi: NDArray[np.float64]
-    total_m2: NDArray[np.float32]
-    rcs_m2: NDArray[np.float32]
+    Powers are in m² for the `quantity` rcs, in V² for v, and in (V/m)² for e.
+    """
+
+    quantity: str
+    basis: bases.Basis
+    angles: NDArray[np.float64]
+    total: NDArray[np.float32]
+    power: NDArray[np.float32]
     phase_deg: NDArray[np.float32]
     lines: NDArray[np.intp]
 
@@ -44,7 +60,9 @@ class Table:
 @dataclass(frozen=True)
 class _Layout:
     width: int
-    columns: tuple[int, ...]  # where each of _COLUMNS stands
+    columns: tuple[int, ...]  # two angles, the total, two magnitudes, two phases
+    quantity: str
+    basis: bases.Basis
     decibels: bool
 
 
@@ -59,50 +77,90 @@ def recognizes(file: File) -> bool:
 
 def read(file: File, facts: Facts) -> Reading:
     table = parse(file)
-    facts.require_monostatic()
+    if table.quantity != "rcs" and _PORT.search(file.path.name):
+        raise file.error(
+            "its name says that a port excited it, so it is an antenna pattern, not monostatic "
+            "scattering. Leave it out with --exclude."
+        )
+    theta, phi = bases.directions(table.basis, table.angles)
+    kept = facts.backscatter(theta, phi, _UNSTATED["rcs" if table.quantity == "rcs" else "field"])
     channels, frequency = facts.channels(), facts.frequency()
     if not facts.options.allow_gaps:
         _check_grid(file, table)
     facts.assume("CST's phase origin, by default the centre of a model's bounding box, is range 0.")
+    if table.basis.assumption:
+        facts.assume(table.basis.assumption)
+    if table.angles[0].min() < 0 and table.basis.angles == bases.SPHERICAL.angles:
+        facts.assume(
+            "A CST row with θ < 0° is the direction (−θ, φ + 180°), with its sign changed."
+        )
 
-    theta, phi, mirrored = _directions(table, facts)
-    silent = table.rcs_m2 <= _FLOOR_M2
+    gain, lag_deg = _to_metres(table.quantity, frequency, facts)
+    silent = table.power <= _FLOOR
     if table.phase_deg.any() or silent.all():
         _check_total(file, table, facts)
-        variable, values = "scattering", _amplitudes(table, frequency, mirrored)
-        facts.assume("CST's RCS phase refers to a distance of 1 m. That lag is removed.")
         if silent.any():
-            values[silent] = 0
-            facts.assume(f"Values at CST's floor of {RCS_FLOOR_DBSM:g} dBsm are zero.")
+            facts.assume(f"Values at CST's floor of {RCS_FLOOR_DBSM:g} dB are zero.")
+        variable, values = "scattering", spherical_field(table, lag_deg)
+        if gain != 1:
+            values *= np.float32(gain)
     else:
-        variable, values = "rcs", 10 * np.log10(np.maximum(table.rcs_m2, _FLOOR_M2 / 1.0001))
-        facts.assume("Tables whose phases are all zero have no phase: they give rcs, not profiles.")
-        if (table.rcs_m2 == table.total_m2).all():
-            facts.assume("Where both components repeat the total, that is taken as co-polar.")
-            channels = {name: row for name, row in channels.items() if name[0] == name[1]}
-            if not channels:
-                raise file.error("holds only the total RCS, and no cross-polar channel.")
-        else:
-            _check_total(file, table, facts)
+        variable, channels = "rcs", _phaseless_channels(file, table, channels, facts)
+        values = 10 * np.log10(np.maximum(table.power * np.float32(gain**2), _FLOOR / 1.0001))
+    if table.basis.angles != bases.SPHERICAL.angles:
+        kept = kept & bases.first_in_each_direction(theta, phi)
     values = values[None, list(channels.values())]
+    if not kept.all():
+        theta, phi, values = theta[kept], phi[kept], values[..., kept]
     sweep = Sweep(variable, np.array([frequency]), tuple(channels), theta, phi, values)
     return Reading((file.digest(),), (sweep,))
 
 
+def _to_metres(quantity: str, frequency_hz: float, facts: Facts) -> tuple[float, float]:
+    """The factor, and the phase in degrees, that turn a printed value into an amplitude."""
+    if quantity == "rcs":
+        facts.assume("CST's RCS phase refers to a distance of 1 m. That lag is removed.")
+        return math.copysign(1, facts.stated("amplitude") or 1), reference_phase_deg(frequency_hz)
+    if quantity == "v":
+        return facts.metres_per_volt(), 0
+    metres = facts.stated("distance") or 1.0
+    facts.assume(f"E-field tables are taken at {metres:g} m. --distance states another.")
+    return facts.metres_per_volt() * metres, reference_phase_deg(frequency_hz * metres)
+
+
+def _phaseless_channels(
+    file: File, table: Table, channels: dict[str, int], facts: Facts
+) -> dict[str, int]:
+    facts.assume("Tables whose phases are all zero have no phase: they give rcs, not profiles.")
+    if (table.power == table.total).all():
+        facts.assume("Where both components repeat the total, that is taken as co-polar.")
+        channels = {name: row for name, row in channels.items() if name[0] == name[1]}
+        if not channels:
+            raise file.error("holds only the total RCS, and no cross-polar channel.")
+    elif table.basis is not bases.SPHERICAL:
+        raise file.error(
+            "has no phase, so its components cannot become V and H. Export Theta and Phi."
+        )
+    else:
+        _check_total(file, table, facts)
+    return channels
+
+
 def parse(file: File) -> Table:
-    """The numbers of an RCS table, monostatic or not."""
+    """The numbers of a table, monostatic or not."""
     lines = split_lines(file)
     layout, first = _headings(lines)
     rows, at = lines.rows(layout.width, first)
-    theta, phi, total, rcs_theta, phase_theta, rcs_phi, phase_phi = layout.columns
     with np.errstate(over="ignore"):
-        columns = rows.T[[total, rcs_theta, rcs_phi, phase_theta, phase_phi]].astype(np.float32)
-        rcs, phase = columns[:3], columns[3:]
+        columns = rows.T[list(layout.columns[2:])].astype(np.float32)
+        power, phase = columns[:3], columns[3:]
         if layout.decibels:
-            rcs = np.exp(rcs * np.float32(math.log(10) / 10))
-    angles = rows.T[[theta, phi]]
+            power = np.exp(power * np.float32(math.log(10) / 10))
+        elif layout.quantity != "rcs":
+            power = power * np.abs(power)
+    angles = rows.T[list(layout.columns[:2])]
     for values, low, high, what in (
-        (rcs, 0, 1e30, "an RCS"),
+        (power, 0, 1e30, "a magnitude"),
         (phase, -1e6, 1e6, "a phase"),
         (angles, -720, 720, "an angle"),
     ):
@@ -112,7 +170,18 @@ def parse(file: File) -> Table:
                 at[row],
                 f"the row has {what} that is impossible in its heading's unit. {EXPORT_AGAIN}",
             )
-    return Table(angles[0], angles[1], rcs[0], rcs[1:], phase, at + 1)
+    return Table(layout.quantity, layout.basis, angles, power[0], power[1:], phase, at + 1)
+
+
+def spherical_field(table: Table, lag_deg: float = 0) -> NDArray[np.complex64]:
+    """The θ and φ components in the table's `bases.directions`, advanced by `lag_deg`."""
+    phase = table.phase_deg + np.float32(lag_deg)
+    phase *= np.float32(math.pi / 180)
+    magnitude = np.sqrt(table.power)
+    magnitude[table.power <= _FLOOR] = 0
+    values = np.empty(phase.shape, np.complex64)
+    values.real, values.imag = magnitude * np.cos(phase), magnitude * np.sin(phase)
+    return bases.to_spherical(table.basis, table.angles, values)
 
 
 def _headings(lines: Lines) -> tuple[_Layout, int]:
@@ -145,68 +214,53 @@ def _headings(lines: Lines) -> tuple[_Layout, int]:
 def _layout(headings: str) -> _Layout:
     found = _HEADING.findall(re.sub(r"\s", "", headings.lower()))
     names, units = [name for name, _ in found], dict(found)
-    if "abs(rcs)" not in names:
-        quantity = re.findall(r"(?i)abs\s*\(\s*([^)]*?)\s*\)", headings)[0]
-        field = quantity.lower() in ("v", "e", "h")
-        kind = "a field or antenna pattern" if field else "an antenna pattern"
+    quantity = next((name[4:-1] for name in names if name.startswith("abs(")), "")
+    if quantity not in _DECIBELS:
+        printed = re.findall(r"(?i)abs\s*\(\s*([^)]*?)\s*\)", headings)[0]
         raise EmdataError(
-            f"this table holds Abs({quantity}), {kind}, not monostatic RCS. Export the result of "
-            "a plane wave with the plot mode RCS, or leave it out with --exclude."
+            f"this table holds Abs({printed}), an antenna pattern, not monostatic RCS. Export the "
+            "result of a plane wave with the plot mode RCS, or leave it out with --exclude."
         )
-    if absent := [name for name in _COLUMNS if names.count(name) != 1]:
+    for basis in bases.BASES:
+        magnitudes = [f"abs({name})" for name in (quantity, *basis.components)]
+        angles = [*basis.angles, *(f"phase({name})" for name in basis.components)]
+        if all(names.count(name) == 1 for name in magnitudes + angles):
+            break
+    else:
         raise EmdataError(
-            f"the headings are {', '.join(names)}, and need one {absent[0]}. Export the table in "
-            "spherical coordinates with linear Theta and Phi components."
+            f"the headings are {', '.join(names)}, which is no basis that the file defines. Export "
+            "the table in spherical coordinates with linear Theta and Phi components."
         )
-    scales = {_DECIBELS.get(units[name]) for name in _COLUMNS if name.startswith("abs")}
+    scales = {_DECIBELS[quantity].get(units[name]) for name in magnitudes}
     if scales not in ({True}, {False}):
-        shown = ", ".join(f"[{units[name]}]" for name in _COLUMNS if name.startswith("abs"))
+        shown = ", ".join(f"[{units[name]}]" for name in magnitudes)
         raise EmdataError(
-            f"the RCS is in {shown}, which is not an absolute unit throughout. Export it in "
-            "dB(m^2) or m^2, without normalizing."
+            f"the magnitudes are in {shown}, which is not an absolute unit throughout. Export "
+            "them in dB(m^2), m^2 or V, without normalizing."
         )
-    for name in _COLUMNS:
-        if not name.startswith("abs") and units[name].rstrip(".") not in ("deg", "°", "degrees"):
+    for name in angles:
+        if units[name].rstrip(".") not in ("deg", "°", "degrees"):
             raise EmdataError(f"{name} is in [{units[name]}]. Export it in degrees.")
-    return _Layout(len(names), tuple(map(names.index, _COLUMNS)), scales == {True})
-
-
-def _directions(table: Table, facts: Facts) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """θ in [0°, 180°], φ, and the rows that lay beyond a pole, where θ̂ and φ̂ are reversed."""
-    if table.theta.min() >= 0 and table.theta.max() <= 180:
-        return table.theta, table.phi, np.zeros(table.theta.size, bool)
-    facts.assume("A CST row with θ < 0° is the direction (−θ, φ + 180°), with its sign changed.")
-    signed = np.round(180 - (180 - table.theta) % 360, 9)
-    mirrored = signed < 0
-    return np.abs(signed), np.where(mirrored, (table.phi + 180) % 360, table.phi), mirrored
-
-
-def _amplitudes(table: Table, frequency_hz: float, mirrored: np.ndarray) -> NDArray[np.complex64]:
-    phase = table.phase_deg + np.float32(reference_phase_deg(frequency_hz))
-    phase *= np.float32(math.pi / 180)
-    magnitude = np.sqrt(table.rcs_m2)
-    np.negative(magnitude, out=magnitude, where=mirrored)
-    values = np.empty(phase.shape, np.complex64)
-    values.real, values.imag = magnitude * np.cos(phase), magnitude * np.sin(phase)
-    return values
+    columns = tuple(map(names.index, angles[:2] + magnitudes + angles[2:]))
+    return _Layout(len(names), columns, quantity, basis, scales == {True})
 
 
 def _check_total(file: File, table: Table, facts: Facts) -> None:
     """The total is the sum of the components, to within the rounding of four digits of dB."""
-    excess = np.abs(table.rcs_m2[0] + table.rcs_m2[1] - table.total_m2)
-    wrong = np.flatnonzero(excess > 0.03 * table.total_m2 + 2 * _FLOOR_M2)
+    excess = np.abs(table.power[0] + table.power[1] - table.total)
+    wrong = np.flatnonzero(excess > 0.03 * table.total + 2 * _FLOOR)
     if wrong.size > max(1, excess.size // 10):
-        facts.assume("Abs(RCS) is not the sum of the components in some tables. It is ignored.")
+        facts.assume("The total is not the sum of the components in some tables. It is ignored.")
     elif wrong.size:
         raise file.error(
-            f"the components do not add up to Abs(RCS), so the row is damaged. {EXPORT_AGAIN}",
+            f"the components do not add up to the total, so the row is damaged. {EXPORT_AGAIN}",
             table.lines[wrong[0]],
         )
 
 
 def _check_grid(file: File, table: Table) -> None:
     """Notice a file that ends at a row's end, but in the middle of a run of the faster angle."""
-    for fast, slow in ((table.theta, table.phi), (table.phi, table.theta)):
+    for fast, slow in (table.angles, table.angles[::-1]):
         run = int((slow != slow[0]).argmax())
         if run > 1 and fast.size % run and (fast[run:] == fast[:-run]).all():
             raise file.error(

@@ -1,44 +1,27 @@
 """Facts that a file does not hold, from the user's options or from its path.
 
-Readers ask here. Each answer is recorded as an assumption, and each refusal names the option
-that would supply the fact.
+Readers ask here. Each answer is recorded as an assumption, and each refusal shows the flag and
+the layout file's line that would supply the fact.
 """
 
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from emdata.cube import POLARIZATIONS
 from emdata.errors import EmdataError
 from emdata.formats.names import Name, parse_path
-from emdata.units import frequency_unit, parse_frequency
+from emdata.formats.options import Options, how_to_state
+from emdata.units import frequency_unit
 
 _MOST_GHZ, _LEAST_HZ = 300, 10**6
-
-
-@dataclass(frozen=True)
-class Options:
-    """What the user states about a file, as typed."""
-
-    ship: str | None = None
-    polarization: str | None = None
-    monostatic: bool = False
-    frequency_unit: str | None = None
-    center: str | float | None = None
-    allow_gaps: bool = False
-
-    def __post_init__(self) -> None:
-        if (self.polarization or "V").upper() not in ("H", "V", "HP", "VP", *POLARIZATIONS):
-            raise EmdataError(
-                f"--polarization takes V or H (incident), or a channel such as VV, "
-                f"not {self.polarization!r}."
-            )
-        if self.frequency_unit is not None:
-            frequency_unit(self.frequency_unit)
-        if self.ship is not None and not self.ship.strip():
-            raise EmdataError("--ship needs a name.")
-        if self.center is not None and parse_frequency(self.center) == 0:
-            raise EmdataError("--center must be above 0 Hz.")
+_SAME_DIRECTION_DEG = 2e-3
 
 
 @dataclass(frozen=True)
@@ -59,105 +42,218 @@ class Place:
         return parse_path(self.path.name, self.inner + self.outer)
 
 
-class Facts:
-    """The facts about one file, and the assumptions made in reading it."""
+@dataclass(frozen=True)
+class Selection:
+    """The files that are being read, for formats whose files accompany each other."""
 
-    def __init__(self, place: Place, options: Options) -> None:
+    paths: Sequence[Path] = ()
+    excludes: Callable[[Path], bool] = lambda path: False
+
+    @cached_property
+    def by_folder(self) -> dict[Path, list[Path]]:
+        folders: dict[Path, list[Path]] = {}
+        for path in self.paths:
+            folders.setdefault(path.parent, []).append(path)
+        return folders
+
+
+class Facts:
+    """The facts about one file, the options that were `used`, and the `assumptions` made.
+
+    `matched` is what a path pattern found. It takes the place of what names seem to say.
+    """
+
+    def __init__(
+        self,
+        place: Place,
+        options: Options,
+        matched: Name | None = None,
+        selection: Selection | None = None,
+    ) -> None:
         self.place, self.options = place, options
+        self.selection = selection or Selection()
         self.assumptions: list[str] = []
-        self._stated = (options.polarization or "").upper()
+        self.used: dict[str, Any] = {}
         given = 1 + len(place.inner)
         self._names = place.names[:given] + [n for n in place.names[given:][:2] if not n.rest]
+        self._matched = matched or Name()
+
+    def stated(self, key: str) -> Any:
+        """An option that shapes the data, and so the version's id."""
+        if value := getattr(self.options, key):
+            self.used[key] = value
+        return value
 
     def assume(self, assumption: str) -> None:
         """Record an assumption. Equal ones from many files are shown once."""
         self.assumptions.append(assumption)
 
-    def _error(self, problem: str) -> EmdataError:
+    def error(self, problem: str) -> EmdataError:
         return EmdataError(f"{self.place.path}: {problem}")
 
-    def _spellings(self) -> set[str]:
+    def lacking(self, problem: str, **examples: str | float | dict[str, str]) -> EmdataError:
+        """The error for a fact that the options in `examples` would supply."""
+        return self.error(f"{problem} {how_to_state(**examples)}")
+
+    # Polarization
+
+    def _spellings(self, own_name_only: bool = False) -> set[str]:
         """The polarizations in the path. Those from the given folder up yield to nearer ones."""
-        found: set[str] = set()
-        for depth, name in enumerate(self._names):
-            if found and depth >= len(self.place.inner):
+        found = set(self._matched.polarizations)
+        for depth, name in enumerate([] if found else self._names):
+            if (found and depth >= len(self.place.inner)) or (depth and own_name_only):
                 break
             if len({_incident(spelling) for spelling in name.polarizations}) == 1:
                 found |= name.polarizations
         if len(set(map(_incident, found))) > 1:
-            raise self._error(
+            raise self.error(
                 f"its path names two incident polarizations, {' and '.join(sorted(found))}. "
                 "Rename the file or folder that is wrong."
             )
         return found
 
-    def require_monostatic(self) -> None:
-        """For a table that looks the same whether it is monostatic or not."""
-        if self.options.monostatic:
-            self.assume("The tables are monostatic, as --monostatic says.")
-            return
-        names = (self.place.path.name, *self.place.inner)
-        if not self._spellings() & {"HP", "VP"} or "bistatic" in "/".join(names).lower():
-            raise self._error(
-                "this table may be bistatic: an ordinary plane-wave run lists observation angles "
-                "for one incident direction, and the file does not say which kind it is. If every "
-                "row is backscatter, pass --monostatic."
-            )
-        self.assume("The tables are monostatic: HP or VP in a path marks CST's asymptotic solver.")
+    def keeps(self, channel: str) -> bool:
+        """For a file that names several channels: whether --polarization asks for this one."""
+        stated = self.options.polarization
+        if stated and stated[0] not in POLARIZATIONS:
+            return channel[1] == _incident(stated[0])
+        return not stated or channel in stated
 
-    def channels(self) -> dict[str, int]:
-        """For a file with both received components: each channel's, 0 for θ and 1 for φ."""
-        stated, named = self._stated, self._spellings()
-        if stated:
-            if named and _incident(min(named)) != _incident(stated):
-                raise self._error(f"its path says {min(named)}, but --polarization says {stated}.")
-            incident = _incident(stated)
+    def channels(self, in_file: str | None = None) -> dict[str, int]:
+        """For both received components of one wave: each channel's, 0 for θ and 1 for φ."""
+        stated, named = self.options.polarization, self._spellings(in_file is not None)
+        claims = {"the file": [in_file] if in_file else [], "its path": sorted(named)}
+        claims["--polarization"] = list(stated)
+        waves = {_incident(each) for spellings in claims.values() for each in spellings}
+        if len(waves) > 1:
+            told = [f"{who} says {said[-1]}" for who, said in claims.items() if said]
+            raise self.error(f"{', but '.join(told)}. One incident polarization must hold.")
+        if not waves:
+            raise self.lacking(
+                "neither the file nor its path gives the incident polarization. State V or H, or "
+                "put the file in a folder named VP or HP.",
+                polarization="V",
+            )
+        incident = waves.pop()
+        if stated and not in_file:
             self.assume(f"The incident polarization is {incident}, as --polarization says.")
-        elif named:
-            incident = _incident(min(named))
+        elif not in_file:
             self.assume(f"{min(named)} in a path means that {incident} is incident.")
-        else:
-            raise self._error(
-                "neither the file nor its path gives the incident polarization. Pass "
-                "--polarization V or --polarization H, or put the file in a folder named VP or HP."
-            )
-        both = {"V" + incident: 0, "H" + incident: 1}
-        return {stated: both[stated]} if stated in both else both
+        return {
+            name: row for row, name in enumerate(r + incident for r in "VH") if self.keeps(name)
+        }
 
-    def channel(self, in_file: str | None) -> str:
-        """For a file with one channel, which it may name itself."""
-        named = sorted(self._names[0].polarizations if in_file else self._spellings())
-        claims = [claim for claim in (in_file, *named, self._stated) if claim]
+    def channel(self, in_file: str | None = None, placeholder: str | None = None) -> str:
+        """For one channel, which the file may name. `placeholder` serves if nothing does."""
+        named = sorted(self._spellings(in_file is not None))
+        claims = [claim for claim in (in_file, *named, *self.options.polarization) if claim]
         channels = {claim for claim in claims if claim in POLARIZATIONS}
         if len(channels) > 1 or len(set(map(_incident, claims))) > 1:
-            raise self._error(
+            raise self.error(
                 f"the file, its name and --polarization disagree: {', '.join(claims)}. Rename it, "
                 "or leave the option out."
             )
-        if not channels:
-            raise self._error("it does not name its channel. Pass one, as in --polarization VV.")
-        self.assume("A channel's name, such as HV, gives the receiver and then the transmitter.")
-        return channels.pop()
+        if channels:
+            self.assume(
+                "A channel's name, such as HV, gives the receiver and then the transmitter."
+            )
+            return channels.pop()
+        if claims:
+            self.assume("A file's only channel is co-polar, where just V or H is given.")
+            return _incident(claims[0]) * 2
+        if placeholder:
+            self.assume(
+                f"The polarization is not known: {placeholder} stands in for it. --polarization "
+                "states it."
+            )
+            return placeholder
+        raise self.lacking("neither the file nor its path names its channel.", polarization="VV")
+
+    # Directions
+
+    def angle(self, name: str, count: int) -> NDArray[np.float64]:
+        """θ or φ of `count` looks, for a file that does not hold it. NaN if nothing gives it."""
+        stated = self.stated(name)
+        if not stated:
+            named = [dict(each.angles) for each in (self._matched, *self._names)]
+            if stated := [angles[name] for angles in named if name in angles][:1]:
+                self.used[name] = stated
+                self.assume("Angles in names are degrees: azimuth is φ, elevation is 90° − θ.")
+            else:
+                self.assume(f"{name} is not known, and is NaN. --{name} states it.")
+        if len(stated) not in (0, 1, count):
+            raise self.error(
+                f"--{name} has {len(stated):,} values, but the file has {count:,} looks. Give one "
+                "for all, or one for each. The stop of start:stop:step is included."
+            )
+        return np.broadcast_to(np.array(stated or [np.nan], np.float64), count)
+
+    def backscatter(self, theta: np.ndarray, phi: np.ndarray, what: str) -> NDArray[np.bool_]:
+        """The monostatic rows of a file that looks the same whether they all are or one is.
+
+        `what` says what the file is, or may be, if nothing is stated.
+        """
+        if (rows := self.incident_rows(theta, phi)) is not None:
+            return rows
+        if self.options.monostatic:
+            self.assume("The tables are monostatic, as --monostatic says.")
+        elif self._spellings() & {"HP", "VP"} and not self.named_bistatic():
+            self.assume(
+                "The tables are monostatic: HP or VP in a path marks CST's asymptotic solver."
+            )
+        else:
+            raise self.lacking(
+                f"{what} If every row is backscatter, pass --monostatic (monostatic = true). For "
+                "a run with one plane wave, state the direction that it comes from, and that row "
+                "is kept.",
+                theta="90",
+                phi="0",
+            )
+        return np.ones(theta.shape, bool)
+
+    def incident_rows(self, theta: np.ndarray, phi: np.ndarray) -> NDArray[np.bool_] | None:
+        """The rows in the direction from which the wave comes, if that is stated."""
+        matched = dict(self._matched.angles)
+        names = ("theta", "phi")
+        if not all(len(getattr(self.options, n)) == 1 or n in matched for n in names):
+            return None
+        source = [self.angle(name, 1)[0] for name in names]
+        rows = same_direction(theta, phi, *source)
+        if not rows.any():
+            raise self.error(
+                f"it has no row at θ = {source[0]:g}°, φ = {source[1]:g}°, so it holds no "
+                "backscatter. --theta and --phi point to the source, against the wave's travel."
+            )
+        self.assume("Of a plane-wave run, only the row towards the source is kept.")
+        return rows
+
+    def named_bistatic(self) -> bool:
+        return "bistatic" in "/".join((self.place.path.name, *self.place.inner)).lower()
+
+    # Frequencies
 
     def frequency(self) -> float:
         """In Hz, for a file that holds one frequency and does not say which."""
-        name = next((name for name in self._names if name.frequency is not None), None)
+        names = (self._matched, *self._names)
+        name = next((name for name in names if name.frequency is not None), None)
         if name is None or name.frequency is None:
-            if self.options.center is None:
-                raise self._error(
-                    "neither the file nor its path gives the frequency. Name it as CST does, "
-                    '"farfield (f=9.5) [pw].txt", or pass it, as in --center 9.5GHz.'
+            if not (center := self.stated("center")):
+                raise self.lacking(
+                    "neither the file nor its path gives the frequency. Put it in the name, as in "
+                    '"farfield (f=9.5) [pw].txt" or "tug_9.5GHz.csv", or state it.',
+                    center="9.5GHz",
                 )
-            self.assume(f"Where a path has no frequency it is {self.options.center} (--center).")
-            return parse_frequency(self.options.center)
+            self.assume(f"Where a path has no frequency it is {center / 1e9:g} GHz (--center).")
+            return float(center)
         if name.frequency == 0:
-            raise self._error("its name gives the frequency 0. Rename it.")
-        unit = name.unit or self.options.frequency_unit
+            raise self.error("its name gives the frequency 0. Rename it.")
+        unit = name.unit or self.stated("frequency_unit")
         if unit is None:
             if _MOST_GHZ < name.frequency < _LEAST_HZ:
-                raise self._error(
+                raise self.lacking(
                     f"the frequency {name.frequency} in its name has no unit, and is too high for "
-                    "GHz. Pass the project's unit, as in --frequency-unit MHz."
+                    "GHz.",
+                    frequency_unit="MHz",
                 )
             unit = "GHz" if name.frequency <= _MOST_GHZ else "Hz"
             self.assume(f"Frequencies in names are in {unit}. If not, pass --frequency-unit.")
@@ -165,17 +261,61 @@ class Facts:
             self.assume(f"Frequencies in names are in {unit}, as --frequency-unit says.")
         return float(name.frequency * frequency_unit(unit))
 
-    def hertz_per_unit(self, in_file: str | None) -> int:
-        """For a file whose frequencies are in a unit that it may name itself."""
-        unit = in_file or self.options.frequency_unit
+    def frequencies(self, count: int) -> NDArray[np.float64]:
+        """In Hz, for a sweep of `count` values without its axis."""
+        if count == 1:
+            return np.array([self.frequency()])
+        center, bandwidth = self.stated("center"), self.stated("bandwidth")
+        if not (center and bandwidth) or bandwidth >= 2 * center:
+            raise self.lacking(
+                f"it does not hold the {count:,} frequencies of its sweep. State their centre, and "
+                "the bandwidth from the first to the last.",
+                center="9.5GHz",
+                bandwidth="200MHz",
+            )
+        self.assume("Sweeps without frequencies rise evenly over --bandwidth, ends included.")
+        return np.linspace(center - bandwidth / 2, center + bandwidth / 2, count)
+
+    def hertz(self, values: np.ndarray, in_file: str | None) -> NDArray[np.float64]:
+        """Frequencies in Hz, from ones whose unit the file may name."""
+        unit = in_file or self.stated("frequency_unit")
         if unit is None:
-            raise self._error("its frequencies have no unit. Pass one, as in --frequency-unit GHz.")
-        if not in_file:
+            if values.max() < _LEAST_HZ:
+                raise self.lacking("its frequencies have no unit.", frequency_unit="GHz")
+            self.assume("Frequencies of a million or more, without a unit, are in Hz.")
+        elif not in_file:
             self.assume(f"Frequencies without a unit are in {unit}, as --frequency-unit says.")
         try:
-            return frequency_unit(unit)
+            hertz = values.astype(np.float64) * frequency_unit(unit or "Hz")
         except EmdataError as error:
-            raise self._error(str(error)) from None
+            raise self.error(str(error)) from None
+        if hertz.max() > 1e15:
+            raise self.error(
+                f"{values.max():g} {unit or 'Hz'} is no radar frequency. Check the unit."
+            )
+        return hertz
+
+    # Fields
+
+    def metres_per_volt(self) -> float:
+        """The factor √(4π)/E₀ from a far field rE to the scattering amplitude."""
+        volts = self.stated("amplitude") or 1.0
+        self.assume(
+            f"Fields are those of an incident wave of {volts:g} V/m along +θ (V) or +φ (H). "
+            "--amplitude states another; it is negative for the opposite sense."
+        )
+        return math.sqrt(4 * math.pi) / volts
+
+
+def same_direction(theta: Any, phi: Any, other_theta: Any, other_phi: Any) -> NDArray[np.bool_]:
+    """Whether directions agree as printed. (−θ, φ + 180°) is the direction (θ, φ)."""
+
+    def near(difference: np.ndarray) -> NDArray[np.bool_]:
+        return np.abs((difference + 180) % 360 - 180) <= _SAME_DIRECTION_DEG
+
+    return (near(theta - other_theta) & near(phi - other_phi)) | (
+        near(theta + other_theta) & near(phi - other_phi + 180)
+    )
 
 
 def _incident(spelling: str) -> str:

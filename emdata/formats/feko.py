@@ -1,4 +1,7 @@
-"""Feko's far-field file (.ffe) of a monostatic sweep: one block for each frequency and aspect."""
+"""Feko's far-field file (.ffe) of a monostatic sweep: one block for each frequency and aspect.
+
+It lacks the incident wave's polarization and phase, which the run's .out listing supplies.
+"""
 
 import math
 import re
@@ -7,6 +10,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
+from emdata.formats import feko_listing
 from emdata.formats.base import EXPORT_AGAIN, File, Reading, sweep_from_rows
 from emdata.formats.facts import Facts
 from emdata.formats.text import TEXT, Lines, split_lines
@@ -47,23 +51,42 @@ def read(file: File, facts: Facts) -> Reading:
     rcs = rows.T[[headings.index(name) for name in _COLUMNS_RCS]]
     _check_amplitude(lines, at, fields, rcs)
 
-    channels = facts.channels()
     amplitudes = np.sqrt(rcs) * np.exp(1j * np.angle(fields))
-    if next(iter(channels))[1] == "V":
-        amplitudes = -amplitudes
-        facts.assume("Feko's V wave has the polarization angle 0°, along −θ: the sign is changed.")
-    else:
-        facts.assume("Feko's H wave has the polarization angle 90°, along +φ.")
-
+    where = np.array([frequency, theta, phi])
+    listing = feko_listing.beside(file, facts)
+    waves = listing.waves if listing else []
+    turn = occurrences(_places(where)[1]) if len(waves) > 1 else np.zeros(at.size, int)
+    if listing:
+        feko_listing.check_agreement(listing, file, at + 1, where, turn, fields)
+        facts.assume("The .out listing beside a Feko far field gives its incident wave.")
     sweeps = []
-    for model in dict.fromkeys(block.model for block in blocks):
-        own = np.array([block.model == model for block in blocks])
-        _check_one_wave(
-            lines, at[own], np.array([frequency, theta, phi])[:, own], amplitudes[:, own]
-        )
-        columns = {name: amplitudes[row, own] for name, row in channels.items()}
-        sweeps.append(sweep_from_rows(file, frequency[own], theta[own], phi[own], columns, model))
-    return Reading((file.digest(),), tuple(sweeps))
+    models = np.array([block.model for block in blocks], object)
+    for number, wave in enumerate(waves or [None]):
+        channels = feko_listing.channels_of(wave, waves, facts) if wave else facts.channels()
+        sense = np.exp(-1j * np.angle(wave.volts)) if wave else _usual_sense(channels, facts)
+        for model in dict.fromkeys(models[turn == number] if channels else ()):
+            own = (models == model) & (turn == number)
+            _check_one_wave(lines, at[own], where[:, own], amplitudes[:, own])
+            columns = {name: amplitudes[row, own] * sense for name, row in channels.items()}
+            place = frequency[own], theta[own], phi[own]
+            sweeps.append(sweep_from_rows(file, *place, columns, model))
+    digests = (file.digest(), *([listing.file.digest()] if listing else []))
+    return Reading(digests, tuple(sweeps))
+
+
+def _usual_sense(channels: dict[str, int], facts: Facts) -> float:
+    """The polarization angle turns right-handed about the direction of travel, from −θ̂."""
+    if next(iter(channels))[1] == "V":
+        facts.assume("Feko's V wave has the polarization angle 0°, along −θ: the sign is changed.")
+        return -1
+    facts.assume("Feko's H wave has the polarization angle 90°, along +φ.")
+    return 1
+
+
+def _places(coordinates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The first row at each frequency and direction, and which of them each row has."""
+    _, first, same = np.unique(coordinates.T, axis=0, return_index=True, return_inverse=True)
+    return first, same.ravel()
 
 
 def _blocks(lines: Lines) -> list[_Block]:
@@ -181,8 +204,7 @@ def _check_one_wave(
     lines: Lines, at: np.ndarray, coordinates: NDArray[np.float64], amplitudes: np.ndarray
 ) -> None:
     """A run over two polarizations repeats its coordinates, and does not say which is which."""
-    _, first, same = np.unique(coordinates.T, axis=0, return_index=True, return_inverse=True)
-    same = same.ravel()
+    first, same = _places(coordinates)
     differs = (occurrences(same) > 0) & (amplitudes != amplitudes[:, first[same]]).any(axis=0)
     if differs.any():
         row = differs.argmax()
@@ -190,5 +212,5 @@ def _check_one_wave(
             at[row],
             f"this row repeats the frequency and angles of line {at[first[same[row]]] + 1} with "
             "other values. That may be a second incident polarization, which the file does not "
-            "name. Export one polarization a file.",
+            "name. Put the run's .out beside it, or export one polarization a file.",
         )

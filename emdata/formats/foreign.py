@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from emdata.formats.base import EXPORT_AGAIN, HDF5_MAGIC, File
+from emdata.formats.base import EXPORT_AGAIN, File
 from emdata.formats.names import parse_name
 
 _NOT_DATA = {
@@ -17,24 +17,18 @@ _KIND_OF_SUFFIX = {f".{end}": kind for kind, ends in _NOT_DATA.items() for end i
 _DATA_SUFFIXES = re.compile(r"\.(txt|csv|tsv|dat|ffe|ffs|ffd|h5|hdf5|nc|mat|np[yz]|s\d+p)")
 _DOCUMENT_NAMES = re.compile(r"(?i)(?<![a-z])(read_?me|licen[cs]e|notes?|changelog)(?![a-z])")
 _MAGIC = {
-    b"MATLAB": "a MATLAB file",
-    b"\x93NUMPY": "a NumPy array",
-    HDF5_MAGIC: "an HDF5 or NetCDF file in another schema",
     b"CDF": "a classic NetCDF file",
-    b"PK\x03\x04": "a ZIP archive, NPZ file or spreadsheet",
+    b"PK\x03\x04": "a ZIP archive or spreadsheet",
     b"\x1f\x8b": "a gzip archive",
     b"7z\xbc\xaf": "a 7-Zip archive",
     b"Rar!": "a RAR archive",
+    b"\xd0\xcf\x11\xe0": "an Excel workbook",
+    b"PAR1": "a Parquet table",
 }
-_TWO_ROWS = r'(?m)(?:^(?=.*\d)[-+\d.eEij,;"()\[\] \t]+$\n*){2}'
+_SUFFIXES = dict.fromkeys((".pkl", ".pickle", ".pt"), "a pickle, which can run code when loaded")
 _TEXTS = {
-    r"CST Farfield Source": "a CST far-field source: an antenna pattern or a bistatic field",
-    r"(?m)^#Parameters\s*=|Frequency / \w?Hz": "a CST 1D result",
-    r"(?m)^\s*FEKO\b.*Version|EXCITATION BY INCIDENT PLANE": "a Feko .out listing",
     r"(?m)^##File Type": "a Feko result other than a far field",
-    r"(?im)^#\s*[kmg]?hz\s+[syzgh]\s": "a Touchstone file of network parameters",
-    r'"Freq \[': "an HFSS report",
-    _TWO_ROWS: "a table of numbers without CST's or Feko's headings",
+    r"(?im)\A\s*(?:[-\d.]+\s+){6}frequenc": "an HFSS far-field (.ffd) antenna pattern",
 }
 
 
@@ -49,23 +43,29 @@ def _named_like_an_export(path: Path) -> bool:
     return parse_name(path.name, True).frequency is not None or "[pw]" in path.name
 
 
+def unreadable_kind(file: File) -> str | None:
+    """What a file is that may hold data, in a form that emdata does not read."""
+    kinds = [kind for magic, kind in _MAGIC.items() if file.start.startswith(magic)]
+    kinds += [kind for pattern, kind in _TEXTS.items() if re.search(pattern, file.head[:300])]
+    return _SUFFIXES.get(file.path.suffix.lower()) or next(iter(kinds), None)
+
+
 def kind_by_content(file: File) -> str:
     """What a file is that no reader recognizes. Raises if it is data, or may be."""
     name, suffix = file.path.name, file.path.suffix.lower()
-    kinds = [kind for magic, kind in _MAGIC.items() if file.start.startswith(magic)]
     head = "\n".join(line[:500] for line in file.head.splitlines())
-    kinds = kinds or [kind for pattern, kind in _TEXTS.items() if re.search(pattern, head)]
-    if kinds:
+    if kind := unreadable_kind(file):
         pattern = name if suffix in ("", ".txt", ".h5", ".nc", ".json") else f"*{file.path.suffix}"
         raise file.error(
-            f"this is {kinds[0]}. emdata does not read that kind of file; it reads monostatic CST "
-            "RCS tables, Feko .ffe, HFSS SBR+ json + h5, and its own Zarr and NetCDF cubes. "
+            f"this is {kind}. emdata does not read that kind of file. "
             f'Convert or unpack it, or leave it out with --exclude "{pattern}".'
         )
     prose = "\0" not in head and len(re.findall(r"[^\W\d_]{2}", head)) > len(
         re.findall(r"\d", head)
     )
-    begins_as_data = re.match(r"(?i)\s*(theta\s*\[|##f)", head)
+    begins_as_data = re.match(
+        r"(?i)\W*(theta\s*\[|freq\w*\s*[,;\[(/]|(?<=##)f|parameters =|cst far|rcs sim)", head
+    )
     readable = prose and suffix in (".txt", ".csv", ".tsv") and not begins_as_data
     if _named_like_an_export(file.path) or (_DATA_SUFFIXES.fullmatch(suffix) and not readable):
         state = "damaged, cut short or in an unknown layout" if file.start else "empty"

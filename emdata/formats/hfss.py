@@ -4,7 +4,6 @@ Either file of the pair leads to the other. The table's attributes are pickles, 
 searched as bytes and never loaded.
 """
 
-import io
 import json
 import re
 from pathlib import Path, PureWindowsPath
@@ -12,16 +11,15 @@ from typing import Any
 
 import numpy as np
 
-from emdata.errors import EmdataError
 from emdata.formats.base import (
     EXPORT_AGAIN,
     HDF5_MAGIC,
-    MAX_FILE_BYTES,
     File,
     Reading,
     sweep_from_rows,
 )
 from emdata.formats.facts import Facts
+from emdata.formats.hdf5 import check_size, opened
 
 NAME = "HFSS SBR+ export"
 _AXES = ("Freq", "IWaveTheta", "IWavePhi")
@@ -30,7 +28,7 @@ _VALUES = "values_block_0"
 
 def recognizes(file: File) -> bool:
     if file.start.startswith(HDF5_MAGIC):
-        return b"IWaveTheta" in file.start
+        return b"IWaveTheta" in file.start and _VALUES.encode() in file.start
     return _is_metadata(file)
 
 
@@ -46,7 +44,7 @@ def read(file: File, facts: Facts) -> Reading:
     rows, column = _rows(table)
     channel = facts.channel(column)
     frequency, theta, phi = (rows[name].astype(np.float64) for name in _AXES)
-    frequency *= facts.hertz_per_unit(metadata.get("frequency_units"))
+    frequency = facts.hertz(frequency, metadata.get("frequency_units"))
     facts.assume("HFSS values are complex monostatic RCS in metres, with |s|² = σ.")
     columns = {channel: rows[_VALUES].ravel()}
     sweep = sweep_from_rows(table, frequency, theta, phi, columns, metadata.get("solution"))
@@ -93,18 +91,12 @@ def _metadata_of(table: File) -> File | None:
 
 def _rows(file: File) -> tuple[np.ndarray, str | None]:
     """The table, and the channel that its column is named after."""
-    import h5py
-
-    try:
-        with h5py.File(io.BytesIO(file.data)) as content:
-            table = content["df/table"]
-            if table.nbytes > MAX_FILE_BYTES or table.attrs.get("NROWS", len(table)) != len(table):
-                raise file.error(f"its table claims {len(table):,} rows. {EXPORT_AGAIN}")
-            rows, pickled = table[:], bytes(table.attrs.get(f"{_VALUES}_kind", b""))
-    except EmdataError:
-        raise
-    except (OSError, KeyError, ValueError, TypeError, RuntimeError, OverflowError) as error:
-        raise file.error(f"is cut short or damaged ({error}). {EXPORT_AGAIN}") from None
+    with opened(file) as content:
+        table = content["df/table"]
+        check_size(file, table)
+        if table.attrs.get("NROWS", len(table)) != len(table):
+            raise file.error(f"its table claims {len(table):,} rows. {EXPORT_AGAIN}")
+        rows, pickled = table[:], bytes(table.attrs.get(f"{_VALUES}_kind", b""))
     kinds = {name: rows[name].dtype.kind for name in rows.dtype.names or ()}
     if {"Theta", "Phi"} & set(kinds):
         raise file.error("has observation angles, so it is bistatic. Export the monostatic RCS.")

@@ -1,4 +1,4 @@
-"""What one file or folder name says: a frequency, a polarization, and perhaps a ship."""
+"""What one file or folder name says: a frequency, a polarization, angles, and perhaps a ship."""
 
 import re
 from collections.abc import Sequence
@@ -27,8 +27,9 @@ _POLARIZATION = re.compile(
     re.I,
 )
 _ANGLE = re.compile(
-    rf"{_START}(?:theta|phi|az|azimuth|el|elev|elevation)[ _]*=?[ _]*"
-    rf"(?:\([^)]*\)|-?\d+(?:[.p]\d+)?(?:deg|°)?{_END})|{_START}\d+(?:\.\d+)?(?:deg|°){_END}",
+    rf"{_START}(?P<name>theta|phi|az|azimuth|aspect|angle|el|elev|elevation)[ _]*=?[ _]*"
+    rf"(?:\([^)]*\)|(?P<named>[-+]?\d+(?:[.p]\d+|,\d+(?![\d,]))?)(?: ?deg|°)?{_END})"
+    rf"|(?:(?<![^ _(])-|{_START})(?P<bare>\d+(?:[.p]\d+)?)(?:deg|°){_END}",
     re.I,
 )
 # The parts of a label in CST's result tree, and what a file manager adds to a copy.
@@ -48,13 +49,15 @@ _CUT = "\0"
 @dataclass(frozen=True)
 class Name:
     """`frequency` is in `unit`, if the name has one. `polarizations` holds spellings such as
-    "HP", "V" or "HV". `rest` is what remains to name a ship, and may be empty.
+    "HP", "V" or "HV". `rest` is what remains to name a ship, and may be empty. `angles` pairs
+    "theta" or "phi" with degrees.
     """
 
-    frequency: Decimal | None
-    unit: str | None
-    polarizations: frozenset[str]
-    rest: str
+    frequency: Decimal | None = None
+    unit: str | None = None
+    polarizations: frozenset[str] = frozenset()
+    rest: str = ""
+    angles: tuple[tuple[str, float], ...] = ()
 
 
 @lru_cache(maxsize=4096)
@@ -66,11 +69,12 @@ def parse_name(name: str, is_file: bool = False) -> Name:
     frequency = unit = None
     for pattern in [*_FREQUENCIES, _BARE_FREQUENCY] if is_file else _FREQUENCIES:
         if found := pattern.search(text):
-            frequency = Decimal(re.sub("[,pP]", ".", found["number"]))
+            frequency = written_number(found["number"])
             unit = found.groupdict().get("unit")
             text = pattern.sub(_CUT, text)
             break
     polarizations = frozenset(map(_spelling, _POLARIZATION.finditer(text)))
+    angles = _angles(text)
     text = _ANGLE.sub(_CUT, _POLARIZATION.sub(_CUT, text))
     if is_file:
         text = _LABEL.sub(_CUT, text)
@@ -78,7 +82,38 @@ def parse_name(name: str, is_file: bool = False) -> Name:
         text = re.sub(r"[(\[][\0 _,]*[)\]]", _CUT, text)
         pieces = (piece.strip(" _,.-") for piece in text.split(_CUT))
         text = "_".join(piece for piece in pieces if not _GENERIC.fullmatch(piece))
-    return Name(frequency, unit, polarizations, "" if _GENERIC.fullmatch(text) else text)
+    return Name(frequency, unit, polarizations, "" if _GENERIC.fullmatch(text) else text, angles)
+
+
+def written_number(text: str) -> Decimal:
+    """A number in a name, where 3p5 and 3,5 are 3.5."""
+    return Decimal(re.sub("[,pP]", ".", text))
+
+
+def cube_angle(name: str, degrees: float) -> tuple[str, float]:
+    """An angle that a name calls theta, elevation, azimuth or the like, as the cube's."""
+    if name.lower().startswith("el"):
+        return "theta", 90 - degrees
+    return "theta" if name.lower() == "theta" else "phi", degrees
+
+
+def _angles(text: str) -> tuple[tuple[str, float], ...]:
+    """An angle with no name, as in 30deg, is a turntable's azimuth. One given twice is unknown."""
+    found = {
+        cube_angle(
+            each["name"] or "", float(written_number(each["named"] or each[0].rstrip("degDEG°")))
+        )
+        for each in _ANGLE.finditer(text)
+        if each["named"] or each["bare"]
+    }
+    names = [name for name, _ in found]
+    return tuple(sorted(pair for pair in found if names.count(pair[0]) == 1))
+
+
+def polarization_in(text: str) -> str | None:
+    """The spelling, such as "HP", "V" or "HV", of text that is a polarization and no more."""
+    found = _POLARIZATION.fullmatch(text.strip())
+    return _spelling(found) if found else None
 
 
 def parse_path(file: str, folders: Sequence[str]) -> list[Name]:
@@ -88,7 +123,7 @@ def parse_path(file: str, folders: Sequence[str]) -> list[Name]:
     if any(name.polarizations and len(text) > 1 for text, name in zip(raw, names, strict=True)):
         for depth, text in enumerate(raw):
             if len(text) == 1:
-                names[depth] = Name(None, None, frozenset(), text)
+                names[depth] = Name(rest=text)
     return names
 
 

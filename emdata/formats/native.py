@@ -14,6 +14,7 @@ from emdata.cube import VARIABLES, block_chunks, conform, in_blocks
 from emdata.errors import EmdataError
 from emdata.formats.base import EXPORT_AGAIN, HDF5_MAGIC, Digest, File, Reading
 from emdata.formats.facts import Facts
+from emdata.formats.hdf5 import check_self_contained
 
 NAME = "emdata cube"
 PROVENANCE = "emdata_provenance"  # an export's history, which is the file's and not the cube's
@@ -32,7 +33,10 @@ def recognizes(file: File) -> bool:
     import h5py
 
     with as_damage(file.path), h5py.File(file.path) as content:
-        return "emdata_format" in content.attrs or "look_id" in content
+        ours = "emdata_format" in content.attrs or "look_id" in list(content)
+        if ours:
+            check_self_contained(content)
+        return ours
 
 
 def read(file: File, facts: Facts) -> Reading:

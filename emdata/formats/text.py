@@ -5,7 +5,8 @@ GIL, so files are read side by side on threads. A reader then looks at the few l
 """
 
 import re
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,8 +17,8 @@ from emdata.jit import kernel
 
 TEXT = -1
 _POWERS = 10.0 ** np.arange(309)
-_LF, _CR, _SPACE, _PLUS, _COMMA, _MINUS, _POINT, _ZERO, _E = b"\n\r +,-.0e"
-_ENDS_NUMBER = np.isin(np.arange(256), list(b' \t;,"\r\n'))
+_LF, _CR, _SPACE, _PLUS, _COMMA, _MINUS, _POINT, _ZERO, _D, _E = b"\n\r +,-.0de"
+_ENDS_NUMBER = np.isin(np.arange(256), list(b' \t;,|"\r\n'))
 _ONE = np.uint64(1)  # unsigned indices spare Numba its test for negative ones
 _DECIMAL_COMMAS = re.compile(
     rb'(?m)(?:^|\r)(?=[-+\deE,;" \t]+(?:\r|$))(?=.*?\d,\d)(?:.*?\d"?[ \t;]+"?[-+\d]|.*?"-?\d+,\d)'
@@ -29,7 +30,7 @@ class Lines:
     """A text file's lines, numbered from zero.
 
     `counts` says how many numbers each line holds: 0 if it is blank, and `TEXT` if it holds
-    anything else. `numbers` has those of all rows, end to end.
+    anything else. `numbers` has those of all rows, end to end, and `point` is their decimal mark.
     """
 
     file: File
@@ -37,6 +38,13 @@ class Lines:
     starts: NDArray[np.int64]
     counts: NDArray[np.int64]
     numbers: NDArray[np.float64]
+    point: str
+
+    def until(self, end: int) -> "Lines":
+        """The lines before line `end`."""
+        counts = self.counts[:end]
+        numbers = self.numbers[: counts[counts > 0].sum()]
+        return replace(self, starts=self.starts[: end + 1], counts=counts, numbers=numbers)
 
     def line(self, index: int) -> str:
         return (
@@ -69,32 +77,49 @@ class Lines:
                 f"the row has {self.counts[index]} numbers, not {columns}, so the file is cut "
                 f"short or damaged. {EXPORT_AGAIN}",
             )
-        self._check_last_number(at)
+        self.check_last_number(at)
         return self.numbers[-at.size * columns :].reshape(-1, columns), at
 
-    def _check_last_number(self, at: NDArray[np.intp]) -> None:
-        """Solvers print a column in one format, which a number that was cut no longer has."""
-        if self.starts[at[-1] + 1] < len(self.text) or not self.text[-2:-1].isdigit():
-            return
-        if self.file.data.rstrip(b"\0").endswith(b"\n") or at.size < 2:
-            return
-        *before, last = (
-            re.sub(r"\d", "0", re.split(r"[\s;,]+(?=[-+]?\d+[.,])|[\s;]+", self.line(index))[-1])
-            .lstrip("+-0")
-            .replace("-", "+")
-            for index in at[-20:]
+    def check_last_number(self, at: NDArray[np.intp]) -> None:
+        if self.starts[at[-1] + 1] == len(self.text):
+            check_last_number(self.file, self.text, self.line, at)
+
+
+def check_last_number(
+    file: File, text: bytes, line: Callable[[int], str], rows: NDArray[np.intp]
+) -> None:
+    """Programs print a column in one format, which a number that was cut no longer has."""
+    ended = file.data.rstrip(b"\0").endswith((b"\n", b"\r"))
+    if ended or text[-2] not in b"0123456789." or rows.size < 2:
+        return
+    *before, last = (
+        re.sub(r"\d", "0", _last_cell(line(index))).lstrip("+-0").replace("-", "+")
+        for index in rows[-20:]
+    )
+    if len(set(before)) == 1 and before[0] != last and before[0].startswith(last):
+        raise file.error(
+            f"the file is cut short in its last number. {EXPORT_AGAIN}", int(rows[-1]) + 1
         )
-        if len(set(before)) == 1 and before[0] != last and before[0].startswith(last):
-            raise self.error(at[-1], f"the file is cut short in its last number. {EXPORT_AGAIN}")
 
 
-def split_lines(file: File) -> Lines:
-    """Parse a file whose numbers are set apart by spaces, tabs, semicolons or commas."""
+def _last_cell(row: str) -> str:
+    return re.split(r"[\s;,|]+" if "." in row else r"[\s;|]+", row)[-1]
+
+
+def plain_text(file: File) -> bytes:
+    """The file as UTF-8, with a line feed at its end."""
     text = file.data
     if file.encoding != "utf-8" or not text.isascii():
         text = file.decode(text).encode()
-    if not text.endswith(b"\n"):
-        text += b"\n"
+    return text if text.endswith(b"\n") else text + b"\n"
+
+
+def split_lines(file: File, text: bytes | None = None) -> Lines:
+    """Parse numbers that are set apart by spaces, tabs, semicolons or commas.
+
+    `text` is `plain_text(file)` after any change that keeps its lines.
+    """
+    text = plain_text(file) if text is None else text
     point = _COMMA if b"," in text and _DECIMAL_COMMAS.search(text, 0, 1 << 14) else _POINT
     for bytes_per_number in (12, 1):
         room = len(text) // bytes_per_number + 2
@@ -103,7 +128,7 @@ def split_lines(file: File) -> Lines:
         lines, found = _scan(np.frombuffer(text, np.uint8), point, numbers, starts, counts)
         if lines >= 0:
             break
-    return Lines(file, text, starts[: lines + 1], counts[:lines], numbers[:found])
+    return Lines(file, text, starts[: lines + 1], counts[:lines], numbers[:found], chr(point))
 
 
 @kernel()
@@ -128,7 +153,7 @@ def _scan(
             if _ENDS_NUMBER[byte]:
                 at += _ONE
                 continue
-            value, at, valid = _number(text, at, point)
+            value, at, valid = scan_number(text, at, point)
             if not valid:
                 count = TEXT
                 while text[at] != _LF and text[at] != _CR:
@@ -163,7 +188,7 @@ def _sign(text: np.ndarray, at: np.uint64) -> tuple[float, np.uint64]:
 
 
 @kernel(inline="always")
-def _number(text: np.ndarray, at: np.uint64, point: int) -> tuple[float, np.uint64, bool]:
+def scan_number(text: np.ndarray, at: np.uint64, point: int) -> tuple[float, np.uint64, bool]:
     """The finite number at `at`, where it ends, and whether there is one.
 
     Correctly rounded up to 15 digits and 10^±22, and good to a few last bits beyond.
@@ -175,7 +200,7 @@ def _number(text: np.ndarray, at: np.uint64, point: int) -> tuple[float, np.uint
         begin = at + _ONE
         value, at = _digits(text, begin, value)
         valid, exponent = valid | (at > begin), -float(at - begin)
-    if text[at] | 0x20 == _E:
+    if text[at] | 0x21 == _E | _D:  # e, or Fortran's d, in either case
         exponent_sign, begin = _sign(text, at + _ONE)
         power, at = _digits(text, begin, 0.0)
         valid, exponent = valid & (at > begin), exponent + exponent_sign * power

@@ -117,16 +117,29 @@ def combine(cubes: Mapping[str, xr.Dataset]) -> tuple[xr.Dataset, list[str]]:
     for name in map(str, joined.data_vars):
         joined[name].attrs = dict(first[name].attrs)
     joined = joined.assign_attrs(first.attrs)
+    if loose := [name for name, cube in cubes.items() if cube.attrs.get("calibration")]:
+        joined = uncalibrated(joined)
+        notes.append(f"The values of {loose[0]} are uncalibrated, so the whole cube is marked so.")
     if split := [name for name, cube in cubes.items() if "split" in cube.coords]:
         joined, note = _split_again(joined, cubes[split[0]]["split"].attrs, split[0])
         notes.append(note)
     return joined, notes
 
 
+def uncalibrated(cube: xr.Dataset) -> xr.Dataset:
+    """`cube`, marked as holding values that are not in metres."""
+    cube = cube.assign_attrs(calibration="uncalibrated")
+    if "scattering" in cube:
+        cube["scattering"].attrs.update(units="1", calibration="uncalibrated")
+    return cube
+
+
 def _split_again(cube: xr.Dataset, made: Mapping[str, Any], source: str) -> tuple[xr.Dataset, str]:
     from emdata.curation.splits import split
 
     options = {key: made[key] for key in made.keys() & inspect.signature(split).parameters}
+    if "folds" in options:
+        options.pop("test", None)  # it follows from the folds
     problem = "it does not record its options."
     if "by" in options:
         try:

@@ -2,7 +2,7 @@
 
 import glob
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -11,8 +11,10 @@ from emdata.cube import natural_key
 from emdata.errors import EmdataError
 from emdata.formats.facts import Place
 from emdata.formats.native import is_zarr
+from emdata.formats.options import LAYOUT_FILE
 from emdata.store.versions import is_store
 
+Excludes = Callable[[Path], Sequence[str]]  # the patterns that hold in a folder
 _SYSTEM_NAMES = {"__macosx", "thumbs.db", "desktop.ini", "__pycache__", "$recycle.bin"}
 
 
@@ -24,7 +26,7 @@ class Skipped:
     reason: str
 
 
-def discover(paths: Sequence[Path], exclude: Sequence[str]) -> tuple[list[Place], list[Skipped]]:
+def discover(paths: Sequence[Path], exclude: Excludes) -> tuple[list[Place], list[Skipped]]:
     """Every file and Zarr folder at or under `paths`, once each, and what was passed over."""
     places: dict[Path, Place] = {}
     skipped: dict[Skipped, None] = {}
@@ -63,10 +65,12 @@ def _literal_brackets_first(pattern: str) -> tuple[str, str]:
     return pattern.replace("[", "[[]"), pattern
 
 
-def _from_root(root: Path, exclude: Sequence[str]) -> Iterator[Place | Skipped]:
+def _from_root(root: Path, exclude: Excludes) -> Iterator[Place | Skipped]:
     if is_store(root):
         yield Skipped(root, "an emdata store")
         return
+    if root.name == LAYOUT_FILE:
+        root = root.parent
     is_tree = root.is_dir() and not is_zarr(root)
     top = root if is_tree else root.parent
     # A home folder is often named after the computer's maker, HP.
@@ -75,7 +79,7 @@ def _from_root(root: Path, exclude: Sequence[str]) -> Iterator[Place | Skipped]:
     inner, outer = tuple(names[:1]), tuple(names[1:])
     if is_tree:
         yield from _walk(root, inner, outer, exclude, frozenset())
-    elif _excluded(root, 1, exclude):
+    elif excluded(root, 1, exclude(top)):
         yield Skipped(root, "excluded")
     else:
         yield Place(root, inner, outer)
@@ -85,7 +89,7 @@ def _walk(
     folder: Path,
     inner: tuple[str, ...],
     outer: tuple[str, ...],
-    exclude: Sequence[str],
+    exclude: Excludes,
     above: frozenset[Path],
 ) -> Iterator[Place | Skipped]:
     real = folder.resolve()
@@ -94,12 +98,18 @@ def _walk(
         return
     with os.scandir(folder) as listing:
         entries = sorted(listing, key=lambda entry: entry.name)
-    for entry in entries:
+    patterns = exclude(folder)
+    for entry in (entry for entry in entries if entry.name != LAYOUT_FILE):
         path = folder / entry.name
-        if _excluded(path, len(above) + 1, exclude):
+        if excluded(path, len(above) + 1, patterns):
             yield Skipped(path, "excluded")
         elif entry.name.startswith((".", "~$")) or entry.name.lower() in _SYSTEM_NAMES:
             yield Skipped(path, "a hidden or system file")
+        elif (
+            entry.name.lower() in (LAYOUT_FILE, f"{LAYOUT_FILE}.txt")
+            and not (folder / LAYOUT_FILE).exists()
+        ):
+            raise EmdataError(f"{path} is meant as a layout file. Rename it to {LAYOUT_FILE}.")
         elif not entry.is_dir():
             # A broken link goes on, to be refused as unreadable.
             special = not entry.is_file() and path.exists()
@@ -112,7 +122,7 @@ def _walk(
             yield from _walk(path, (entry.name, *inner), outer, exclude, above | {real})
 
 
-def _excluded(path: Path, depth: int, patterns: Sequence[str]) -> bool:
+def excluded(path: Path, depth: int, patterns: Sequence[str]) -> bool:
     """Whether a pattern matches the end of `path`, or all `depth` parts below the given folder."""
     for pattern in patterns:
         parts = Path(pattern.replace("\\", "/").replace("**/", "")).parts

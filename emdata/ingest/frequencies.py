@@ -1,4 +1,4 @@
-"""One frequency axis for all pieces, with a place for every frequency that is missing."""
+"""One last axis for all pieces, with a place for every frequency that is missing."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -37,6 +37,24 @@ def common_axis(ships: Mapping[str, Sequence[Piece]], known: np.ndarray | None) 
     if known is not None and known.size != union.size:
         raise mixed_grids({"the existing cube": known, "the new files": union})
     return _completed(union) if known is None else known
+
+
+def common_ranges(pieces: Sequence[Piece]) -> np.ndarray:
+    """The range axis of profiles, which must all have the same one."""
+    first = pieces[0]
+    for piece in pieces:
+        alike = (piece.in_cells, piece.axis.size) == (first.in_cells, first.axis.size)
+        if not alike or np.abs(piece.axis - first.axis).max() > 1e-6 * np.abs(first.axis).max():
+            told = (
+                f"{each.place.path} has {each.axis.size:,} cells from {each.axis[0]:g} to "
+                f"{each.axis[-1]:g}"
+                for each in (first, piece)
+            )
+            raise EmdataError(
+                f"The profiles' ranges differ: {'; '.join(told)}. Ingest them apart, or leave "
+                "some out with --exclude."
+            )
+    return first.axis
 
 
 def positions(axis: np.ndarray, values: np.ndarray) -> NDArray[np.intp]:

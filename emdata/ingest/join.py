@@ -2,13 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import dask.array as da
 import numpy as np
 import xarray as xr
+from dask.base import tokenize
+from dask.highlevelgraph import HighLevelGraph
 from numpy.typing import NDArray
 
-from emdata.cube import VARIABLES, conform, natural_key, variable
+from emdata.cube import VARIABLES, block_chunks, conform, natural_key, variable
 from emdata.looks import NO_LOOK, angle_keys, occurrences
 
 
@@ -16,7 +19,8 @@ from emdata.looks import NO_LOOK, angle_keys, occurrences
 class Ship:
     """One ship with the looks that it has.
 
-    `angles` is (θ or φ, angle). Each of `data` is ([draw,] polarization, angle, last dimension).
+    `angles` is (θ or φ, angle). Each of `data` is ([draw,] ship, polarization, angle, last
+    dimension), in a cube's blocks. This ship is their `row`, and has their `looks`.
     """
 
     name: str
@@ -25,6 +29,8 @@ class Ship:
     angles: NDArray[np.float64]
     look_id: NDArray[np.uint64]
     data: Mapping[str, da.Array]
+    row: int
+    looks: NDArray[np.intp]
 
 
 def look_slots(grids: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray, list[np.ndarray]]:
@@ -33,14 +39,22 @@ def look_slots(grids: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray, lis
     Returns its angles, their keys, and where each grid's looks stand in it. A grid's second look
     in a direction matches another grid's second look there.
     """
-    keys = [angle_keys(*grid) for grid in grids]
-    every_key = np.concatenate(keys)
+    sizes = [grid.shape[1] for grid in grids]
+    every_key = angle_keys(*np.concatenate(grids, axis=1))
     directions, direction = np.unique(every_key, return_inverse=True)
-    looks = np.concatenate([occurrences(each) for each in keys]) * directions.size + direction
+    turn = occurrences(np.repeat(np.arange(len(grids)), sizes) * directions.size + direction)
+    looks = turn * directions.size + direction
     _, first, slot = np.unique(looks, return_index=True, return_inverse=True)
     slot, first = np.argsort(np.argsort(first))[slot], np.sort(first)
-    slots = np.split(slot, np.cumsum([each.size for each in keys])[:-1])
+    slots = np.split(slot, np.cumsum(sizes)[:-1])
     return np.concatenate(grids, axis=1)[:, first], every_key[first], slots
+
+
+def look_order(angles: np.ndarray) -> NDArray[np.intp]:
+    """By θ and then φ. On a measured path, where θ only wanders, by φ."""
+    thetas, phis = (np.unique(each).size for each in angles)
+    on_a_path = phis >= thetas and thetas * phis > 8 * angles.shape[1]
+    return np.lexsort(angles if on_a_path else angles[::-1])
 
 
 def ships_of(cube: xr.Dataset) -> list[Ship]:
@@ -48,17 +62,14 @@ def ships_of(cube: xr.Dataset) -> list[Ship]:
     ids = cube["look_id"].values
     angles = np.array([np.broadcast_to(cube[name].values, ids.shape) for name in ("theta", "phi")])
     channels = tuple(cube["polarization"].values)
+    data = {key: cube[key].data for key in VARIABLES if key in cube}
     ships = []
     for index, (name, label) in enumerate(
         zip(cube["ship"].values, cube["label"].values, strict=True)
     ):
         looks = np.flatnonzero(ids[index] != NO_LOOK)
-        data = {
-            key: _take(cube[key].data[..., index, :, :, :], looks, -2)
-            for key in VARIABLES
-            if key in cube
-        }
-        ships.append(Ship(name, label, channels, angles[:, index, looks], ids[index, looks], data))
+        own = angles[:, index, looks], ids[index, looks]
+        ships.append(Ship(name, label, channels, *own, data, index, looks))
     return ships
 
 
@@ -73,14 +84,9 @@ def join(ships: Sequence[Ship], axes: Mapping[str, xr.Variable]) -> xr.Dataset:
     ships, slots = [ships[index] for index in order], [slots[index] for index in order]
     angles = angles[:, order] if angles.ndim == 3 else angles
     ids = np.full((len(ships), angles.shape[-1]), NO_LOOK, np.uint64)
-    stacks: dict[str, list[da.Array]] = {name: [] for name in ships[0].data}
-    for ship, slot, ship_ids in zip(ships, slots, ids, strict=True):
-        ship_ids[slot] = ship.look_id
-        looks = np.full(ship_ids.size, -1)
-        looks[slot] = np.arange(slot.size)
-        rows = [ship.polarizations.index(c) if c in ship.polarizations else -1 for c in channels]
-        for name, stack in stacks.items():
-            stack.append(_take(_take(ship.data[name], looks, -2), np.array(rows), -3))
+    sources = np.full(ids.shape, -1)
+    for ship, slot, ship_ids, looks in zip(ships, slots, ids, sources, strict=True):
+        ship_ids[slot], looks[slot] = ship.look_id, ship.looks
 
     angle_dims = ("ship", "angle")[1 - angles.ndim :]
     coords = {
@@ -92,10 +98,66 @@ def join(ships: Sequence[Ship], axes: Mapping[str, xr.Variable]) -> xr.Dataset:
         "look_id": variable("look_id", ("ship", "angle"), ids),
     }
     data = {}
-    for name, stack in stacks.items():
-        dims = ("draw", "ship", "polarization", "angle", VARIABLES[name][0])[-stack[0].ndim - 1 :]
-        data[name] = variable(name, dims, da.stack(stack, axis=stack[0].ndim - 3))
-    return conform(xr.Dataset(data, {**coords, **axes}))
+    for name, model in ships[0].data.items():
+        dims = ("draw", "ship", "polarization", "angle", VARIABLES[name][0])[-model.ndim :]
+        shape = (*model.shape[:-4], len(ships), len(channels), ids.shape[1], model.shape[-1])
+        data[name] = variable(name, dims, da.empty(shape, dtype=model.dtype, chunks=-1))
+    cube = conform(xr.Dataset(data, {**coords, **axes}))
+    for name in data:
+        chunks = da.core.normalize_chunks(block_chunks(cube, name), cube[name].shape)
+        cube.variables[name].data = _gathered(name, ships, channels, sources, chunks)
+    return cube
+
+
+def _gathered(
+    name: str, ships: Sequence[Ship], channels: Sequence[str], sources: np.ndarray, chunks: tuple
+) -> da.Array:
+    """One variable, each block of it one task. `sources` is (ship, angle), and −1 for no look."""
+    arrays = [ship.data[name] for ship in ships]
+    rows = [
+        [ship.polarizations.index(c) if c in ship.polarizations else -1 for c in channels]
+        for ship in ships
+    ]
+    origins = [(array.name, ship.row) for array, ship in zip(arrays, ships, strict=True)]
+    key = f"join-{tokenize(repr((origins, rows, chunks)), sources)}"
+    graph = {}
+    draws = list(np.ndindex(*map(len, chunks[:-4])))
+    for index, (ship, array) in enumerate(zip(ships, arrays, strict=True)):
+        starts = np.cumsum([0, *array.chunks[-2]])
+        for block, looks in enumerate(np.split(sources[index], np.cumsum(chunks[-2])[:-1])):
+            home = np.searchsorted(starts, looks, "right") - 1
+            needed = sorted(set(home.tolist()) - {-1})
+            picks = [(np.flatnonzero(home == n), looks[home == n] - starts[n]) for n in needed]
+            shape = (*(1,) * (array.ndim - 3), len(channels), looks.size, array.shape[-1])
+            gather = partial(_gather, shape, array.dtype, rows[index], picks)
+            whole = (
+                len(needed) == 1
+                and tuple(channels) == ship.polarizations
+                and np.array_equal(looks, np.arange(*starts[needed[0] : needed[0] + 2]))
+            )
+            for draw in draws:
+                inputs = [(array.name, *draw, ship.row, 0, n, 0) for n in needed]
+                # A block that is passed on under another key is one that the store can link.
+                graph[(key, *draw, index, 0, block, 0)] = inputs[0] if whole else (gather, *inputs)
+    distinct = list({array.name: array for array in arrays}.values())
+    layers = HighLevelGraph.from_collections(key, graph, distinct)  # type: ignore[arg-type]
+    return da.Array(layers, key, chunks, meta=np.empty((0,) * len(chunks), arrays[0].dtype))
+
+
+def _gather(
+    shape: tuple[int, ...],
+    dtype: np.dtype,
+    rows: list[int],
+    picks: list[tuple[np.ndarray, np.ndarray]],
+    *blocks: np.ndarray,
+) -> np.ndarray:
+    """A block from the channels `rows` of others. Each pick is where its looks go, and which."""
+    joined = np.full(shape, np.nan, dtype)
+    for block, (slots, looks) in zip(blocks, picks, strict=True):
+        for channel, row in enumerate(rows):
+            if row >= 0:
+                joined[..., channel, slots, :] = block[..., row, looks, :]
+    return joined
 
 
 def _angle_axis(ships: Sequence[Ship]) -> tuple[np.ndarray, list[np.ndarray]]:
@@ -110,19 +172,6 @@ def _angle_axis(ships: Sequence[Ship]) -> tuple[np.ndarray, list[np.ndarray]]:
         return ragged, [np.arange(size) for size in sizes]
     if union.shape == longest.shape:
         return union, slots
-    order = np.lexsort(union[::-1])
+    order = look_order(union)
     rank = np.argsort(order)
     return union[:, order], [rank[slot] for slot in slots]
-
-
-def _take(array: da.Array, indices: np.ndarray, axis: int) -> da.Array:
-    """`array` at `indices` along `axis`, with NaN where an index is −1."""
-    size, axis = array.shape[axis], axis % array.ndim
-    if np.array_equal(indices, np.arange(size)):
-        return array
-    if (indices < 0).any():
-        shape = (*array.shape[:axis], 1, *array.shape[axis + 1 :])
-        chunks = (*array.chunks[:axis], (1,), *array.chunks[axis + 1 :])
-        blank = da.full(shape, np.nan, dtype=array.dtype, chunks=chunks)
-        array = da.concatenate([array, blank], axis)
-    return da.take(array, np.where(indices < 0, size, indices), axis)

@@ -1,23 +1,26 @@
 """One ship from its pieces: angles matched, repeats dropped, conflicts and gaps found."""
 
+import hashlib
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import dask.array as da
 import numpy as np
 from numpy.typing import NDArray
 
-from emdata.cube import block_angles
+from emdata.cube import block_angles, natural_key
 from emdata.errors import EmdataError
 from emdata.formats.base import MAX_SHIP_VALUES
+from emdata.formats.options import how_to_state
 from emdata.ingest.frequencies import gigahertz, positions
-from emdata.ingest.join import Ship, look_slots
+from emdata.ingest.join import Ship, look_order, look_slots
 from emdata.ingest.scan import Piece
 from emdata.ingest.spool import Spool, Spooled
 from emdata.looks import look_ids, occurrences
 
+_NEAR_REPEATS = 8
 _SAME = 1e-5  # relative; covers single precision, and a phase printed as 0° or as 360°
 
 
@@ -30,27 +33,36 @@ class _Layout:
     axis: np.ndarray
     polarizations: list[str]
     angles: np.ndarray  # (θ or φ, look)
-    looks: dict[int, NDArray[np.intp] | slice]  # by the id of a piece's angles
+    looks: dict[Piece, NDArray[np.intp]]
+
+    @property
+    def of_profiles(self) -> bool:
+        return self.pieces[0].variable == "hrrp"
+
+    def steps(self, piece: Piece) -> NDArray[np.intp]:
+        return np.arange(self.axis.size) if self.of_profiles else positions(self.axis, piece.axis)
+
+    def describe(self, step: int) -> str:
+        return f"cell {step + 1}" if self.of_profiles else gigahertz(self.axis[step])
 
     def covering(self, step: int, channel: int, look: int | None = None) -> list[Piece]:
         """The pieces that hold a frequency and polarization and, if given, a look."""
-        numbers = np.arange(self.angles.shape[1])
         return [
             piece
             for piece in self.pieces
             if self.polarizations[channel] in piece.polarizations
-            and step in positions(self.axis, piece.axis)
-            and (look is None or look in numbers[self.looks[id(piece.angles)]])
+            and step in self.steps(piece)
+            and (look is None or look in self.looks[piece])
         ]
 
     def sample(self, step: int, channel: int, look: int) -> str:
         theta, phi = self.angles[:, look]
-        where = f"{gigahertz(self.axis[step])}, θ = {theta:g}°, φ = {phi:g}°"
+        where = f"{self.describe(step)}, θ = {theta:g}°, φ = {phi:g}°"
         return f"{self.name} {self.polarizations[channel]} at {where}"
 
 
 def merge(
-    name: str, pieces: Sequence[Piece], axis: np.ndarray, spool: Spool, allow_gaps: bool
+    name: str, pieces: Sequence[Piece], axis: np.ndarray, spool: Spool
 ) -> tuple[Ship, list[str], list[str]]:
     """The ship, the assumptions made, and its gaps. Holds this one ship in memory."""
     # An order that no path enters, so that the same files always give the same cube.
@@ -62,26 +74,53 @@ def merge(
         notes.append(
             "A look that repeats another's angles and values, as 360° does 0°, is dropped."
         )
-    if (occurrences(keys[kept]) > 0).any():
+    if ((occurrences(keys[kept]) > 0) & ~np.isnan(layout.angles[1, kept])).any():
         notes.append("An angle that one file repeats with other values is another look.")
-    gaps = _gaps(layout, np.isnan(values) & kept, allow_gaps)
+    gaps = _gaps(layout, np.isnan(values) & kept, all(piece.allow_gaps for piece in pieces))
 
-    order = np.flatnonzero(kept)[np.lexsort(layout.angles[::-1, kept])]
+    order = np.flatnonzero(kept)[look_order(layout.angles[:, kept])]
     # Looks at one angle are numbered as their file lists them, however it spells the angle.
     ids = np.zeros(kept.size, np.uint64)
     ids[kept] = look_ids([name], *layout.angles[:, kept])[0]
     data = {pieces[0].variable: _lazy(spool.put(values), order)}
-    ship = Ship(name, name, tuple(layout.polarizations), layout.angles[:, order], ids[order], data)
+    channels, angles = tuple(layout.polarizations), layout.angles[:, order]
+    ship = Ship(
+        name, _label(name, pieces), channels, angles, ids[order], data, 0, np.arange(order.size)
+    )
     return ship, notes, gaps
 
 
+def _label(name: str, pieces: Sequence[Piece]) -> str:
+    labels = {piece.label: piece.place.path for piece in pieces if piece.label}
+    if len(labels) > 1:
+        told = " and ".join(f"{label} in {path}" for label, path in list(labels.items())[:2])
+        raise EmdataError(f"The ship {name} has two classes: {told}. Give each ship its own name.")
+    return next(iter(labels), name)
+
+
+def unplaced(pieces: Sequence[Piece]) -> dict[Piece, int]:
+    """Profiles without an azimuth cannot be matched, so files follow each other in name order.
+
+    Gives the number of each such piece's first look, among its polarization's.
+    """
+    firsts, counts = {}, Counter[tuple[str, ...]]()
+    loose = [p for p in pieces if p.variable == "hrrp" and np.isnan(p.angles[1]).all()]
+    for piece in sorted(loose, key=lambda piece: natural_key(str(piece.place.path))):
+        firsts[piece] = counts[piece.polarizations]
+        counts[piece.polarizations] += piece.angles.shape[1]
+    return firsts
+
+
 def _lay_out(name: str, pieces: Sequence[Piece], axis: np.ndarray) -> tuple[_Layout, np.ndarray]:
-    grids = list({id(piece.angles): piece.angles for piece in pieces}.values())
-    angles, keys, slots = look_slots(grids)
-    looks: dict[int, Any] = {
-        id(grid): slice(slot.size) if (slot == np.arange(slot.size)).all() else slot
-        for grid, slot in zip(grids, slots, strict=True)
-    }
+    firsts, runs = unplaced(pieces), defaultdict(list)
+    for piece in firsts:
+        runs[piece.polarizations].append(piece.angles)
+    joined = {channels: np.concatenate(run, axis=1) for channels, run in runs.items()}
+    own = {p: joined[p.polarizations] if p in firsts else p.angles for p in pieces}
+    grids = {id(grid): grid for grid in own.values()}
+    angles, keys, slots = look_slots(list(grids.values()))
+    slot = dict(zip(grids, slots, strict=True))
+    looks = {p: slot[id(grid)][firsts.get(p, 0) :][: p.angles.shape[1]] for p, grid in own.items()}
     polarizations = sorted({channel for piece in pieces for channel in piece.polarizations})
     if axis.size * len(polarizations) * keys.size > MAX_SHIP_VALUES:
         raise EmdataError(
@@ -99,44 +138,72 @@ def _same(first: np.ndarray, second: np.ndarray) -> NDArray[np.bool_]:
 def _filled(layout: _Layout) -> tuple[np.ndarray, list[str]]:
     shape = (layout.axis.size, len(layout.polarizations), layout.angles.shape[1])
     values = np.full(shape, np.nan, layout.pieces[0].values.dtype)
-    touched: set[tuple[int, int]] = set()
+    touched = np.zeros(shape, bool)
     duplicates = False
     for piece in layout.pieces:
-        looks = layout.looks[id(piece.angles)]
-        channels = [layout.polarizations.index(channel) for channel in piece.polarizations]
-        for step, rows in zip(positions(layout.axis, piece.axis), piece.values.load(), strict=True):
-            for channel, new in zip(channels, rows, strict=True):
-                if (step, channel) in touched:
-                    old = values[step, channel, looks]
-                    if not (same := _same(old, new)).all():
-                        look = np.arange(shape[2])[looks][same.argmin()]
-                        raise _conflict(layout, piece, step, channel, look)
-                    duplicates |= not np.isnan(old + new).all()
-                    new = np.where(np.isnan(old), new, old)
-                touched.add((step, channel))
-                values[step, channel, looks] = new
+        steps, looks = layout.steps(piece), layout.looks[piece]
+        if (close := np.flatnonzero(np.diff(steps) == 0)).size:
+            raise EmdataError(
+                f"{piece.place.path} spells {layout.describe(steps[close[0]])} in two ways. "
+                "Print each frequency with the same digits on every row."
+            )
+        rows, columns = _sliced(steps), _sliced(looks)
+        sliced = isinstance(rows, slice) or isinstance(columns, slice)
+        at = (rows, columns) if sliced else np.ix_(steps, looks)
+        for name, new in zip(piece.polarizations, piece.values.load().swapaxes(0, 1), strict=True):
+            channel = layout.polarizations.index(name)
+            if touched[:, channel][at].any():
+                old = values[:, channel][at]
+                if not (same := _same(old, new)).all():
+                    step, look = np.unravel_index(same.argmin(), same.shape)
+                    raise _conflict(layout, piece, steps[step], channel, looks[look])
+                duplicates |= not np.isnan(old + new).all()
+                new = np.where(np.isnan(old), new, old)
+            touched[:, channel][at], values[:, channel][at] = True, new
     return values, ["Samples that several files hold with equal values count once."] * duplicates
+
+
+def _sliced(indices: NDArray[np.intp]) -> NDArray[np.intp] | slice:
+    """Consecutive indices as a slice, which NumPy copies much faster."""
+    first, size = int(indices[0]), indices.size
+    consecutive = size == 1 or (indices == np.arange(first, first + size)).all()
+    return slice(first, first + size) if consecutive else indices
 
 
 def _conflict(layout: _Layout, piece: Piece, step: int, channel: int, look: int) -> EmdataError:
     other = layout.covering(step, channel, look)[0]
+    remedy = ""
+    if np.isnan(layout.angles[:, look]).any():
+        pattern = "{ship}/look{phi}" + piece.place.path.suffix
+        remedy = (
+            f" If they are different looks, state their angles. {how_to_state(pattern=pattern)}"
+        )
     return EmdataError(
         f"{other.place.path} and {piece.place.path} conflict: both hold "
         f"{layout.sample(step, channel, look)}, with different values. Leave one out with "
-        "--exclude or, if they are different ships, give each a folder with its name."
+        "--exclude or, if they are different ships, give each a folder with its name." + remedy
     )
 
 
 def _without_repeats(values: np.ndarray, keys: np.ndarray) -> NDArray[np.bool_]:
-    """False for each look that adds nothing to an earlier one in the same direction."""
+    """False for each look that agrees with an earlier one in its direction, and completes it."""
     kept = np.ones(keys.size, bool)
-    firsts: dict[tuple[int, bytes], int] = {}
-    for look in np.flatnonzero(np.isin(keys, keys[occurrences(keys) > 0])).tolist():
-        # An exact repeat is found by its bytes, and a near one among the first few.
-        exact = firsts.setdefault((keys[look], values[..., look].tobytes()), look) != look
-        earlier = np.flatnonzero(keys[:look] == keys[look])[:8]
-        if exact or any(_same(values[..., each], values[..., look]).all() for each in earlier):
+    turn = occurrences(keys)
+    if not turn.any():
+        return kept
+    # An exact repeat is found by its bytes, and a near one by comparing with the first look.
+    firsts: dict[int, int] = {}
+    seen = set()
+    for look in np.flatnonzero(np.isin(keys, keys[turn > 0])).tolist():
+        key, own = int(keys[look]), values[..., look]
+        first = firsts.setdefault(key, look)
+        mark = (key, hashlib.sha1(own.tobytes(), usedforsecurity=False).digest())
+        if mark in seen:
             kept[look] = False
+        elif 0 < turn[look] <= _NEAR_REPEATS and _same(values[..., first], own).all():
+            values[..., first] = np.where(np.isnan(values[..., first]), own, values[..., first])
+            kept[look] = False
+        seen.add(mark)
     return kept
 
 
@@ -155,7 +222,7 @@ def _gaps(layout: _Layout, missing: NDArray[np.bool_], allow_gaps: bool) -> list
         steps = np.flatnonzero(holes[:, channel].any(axis=1))
         if not steps.size:
             continue
-        shown = ", ".join(gigahertz(layout.axis[step]) for step in steps[:5])
+        shown = ", ".join(layout.describe(step) for step in steps[:5])
         shown += f" and {steps.size - 5:,} more" * (steps.size > 5)
         looks = holes[:, channel].any(axis=0).sum()
         gaps.append(f"{layout.name} {name} is missing {shown} at {looks:,} of its angles.")
@@ -167,12 +234,21 @@ def _gaps(layout: _Layout, missing: NDArray[np.bool_], allow_gaps: bool) -> list
 def _gap_error(
     layout: _Layout, holes: np.ndarray, step: int, channel: int, shown: str
 ) -> EmdataError:
-    remedy = "or pass --allow-gaps to keep the gap as NaN. A sweep with a gap has no range profile."
-    if short := layout.covering(step, channel):
+    remedy = "or pass --allow-gaps (allow_gaps = true) to keep the gap as NaN."
+    if layout.of_profiles:
+        look = int(holes.argmax())
         return EmdataError(
-            f"{short[0].place.path} is cut short, or has other angles than the rest: "
+            f"{layout.covering(step, channel, look)[0].place.path} has no value for "
+            f"{layout.sample(step, channel, look)}. Fill it in, {remedy}"
+        )
+    remedy += " A sweep with a gap has no range profile."
+    if short := layout.covering(step, channel, int(holes.argmax())) or _in_step(
+        layout, step, channel, int(holes.argmax())
+    ):
+        return EmdataError(
+            f"{short[0].place.path} is cut short, or lacks samples that the rest have: "
             f"{layout.sample(step, channel, int(holes.argmax()))} is missing ({holes.sum():,} "
-            f"angles in all), which other frequencies have. Export it again, {remedy}"
+            f"angles in all). Export it again, {remedy}"
         )
     name = layout.polarizations[channel]
     nearest = min(
@@ -185,18 +261,26 @@ def _gap_error(
     )
 
 
+def _in_step(layout: _Layout, step: int, channel: int, look: int) -> list[Piece]:
+    """What should hold a missing sample: the file of its frequency, or the sweep of its look."""
+    pieces = layout.covering(step, channel)
+    name = layout.polarizations[channel]
+    sweeps = [p for p in layout.pieces if name in p.polarizations and look in layout.looks[p]]
+    return sweeps if pieces and all(piece.axis.size > 1 for piece in sweeps) else pieces
+
+
 def _lazy(values: Spooled, order: NDArray[np.intp]) -> da.Array:
-    """The looks in `order`, as (polarization, angle, axis)."""
+    """The looks in `order`, as (ship, polarization, angle, axis)."""
     steps, channels, _ = values.shape
     size = block_angles(order.size, steps * channels * values.dtype.itemsize)
-    chunks = da.core.normalize_chunks((-1, size, -1), (channels, order.size, steps))
+    chunks = da.core.normalize_chunks((1, -1, size, -1), (1, channels, order.size, steps))
     name = f"read-{values.spool.token}-{values.offset}"
     graph = {
-        (name, 0, block, 0): (partial(_block, values, order[start : start + size]),)
+        (name, 0, 0, block, 0): (partial(_block, values, order[start : start + size]),)
         for block, start in enumerate(range(0, order.size, size))
     }
-    return da.Array(graph, name, chunks, meta=np.empty((0, 0, 0), values.dtype))
+    return da.Array(graph, name, chunks, meta=np.empty((0, 0, 0, 0), values.dtype))
 
 
 def _block(values: Spooled, looks: NDArray[np.intp]) -> np.ndarray:
-    return np.ascontiguousarray(values.mapped().take(looks, axis=2).transpose(1, 2, 0))
+    return np.ascontiguousarray(values.mapped().take(looks, axis=2).transpose(1, 2, 0))[None]

@@ -6,28 +6,27 @@ from collections.abc import Sequence
 
 from emdata.errors import EmdataError
 from emdata.formats.facts import Place
+from emdata.formats.options import how_to_state
 from emdata.ingest.scan import Piece
 
 
-def by_ship(
-    pieces: Sequence[Piece], stated: str | None
-) -> tuple[dict[str, list[Piece]], list[str]]:
+def by_ship(pieces: Sequence[Piece]) -> tuple[dict[str, list[Piece]], list[str]]:
     """The pieces of each ship, and the assumptions made.
 
-    A name is `stated`, or the model's in the file, or what is left of a folder's or the file's
+    A name is stated, or the model's in the file, or what is left of a folder's or the file's
     name without its frequency, polarization and angles.
     """
-    nameless = [piece for piece in pieces if not (stated or piece.model)]
+    nameless = [piece for piece in pieces if not piece.model]
     in_folder: dict[tuple[str, bool], list[Piece]] = defaultdict(list)
     for piece in nameless:
         in_folder[_folder(piece.place)].append(piece)
-    stems = {piece: piece.place.names[0].rest for piece in nameless}
+    stems = {piece: piece.stem for piece in nameless}
     homes: dict[str, set[str]] = defaultdict(set)
     for (folder, _), members in in_folder.items():
         for piece in members:
             homes[stems[piece]].add(folder)
 
-    origins = {piece: (piece.model, "the model names in their files") for piece in pieces}
+    origins = {piece: (piece.model, piece.named_by) for piece in pieces}
     for (folder, is_given), members in in_folder.items():
         names = {stems[piece] for piece in members}
         one_each = len(names) == len({piece.axis[0] for piece in members}) > 1
@@ -42,10 +41,12 @@ def by_ship(
 
     ships: dict[str, list[Piece]] = defaultdict(list)
     for piece, (name, _) in origins.items():
-        if not (name := stated or name):
-            raise EmdataError(f"{piece.place.path}: nothing names its ship. Pass --ship NAME.")
+        if not name:
+            raise EmdataError(
+                f"{piece.place.path}: nothing names its ship. {how_to_state(ship='tug')}"
+            )
         ships[canonical(name)].append(piece)
-    sources = [] if stated else sorted({source for _, source in origins.values()})
+    sources = sorted({source for _, source in origins.values() if source})
     return ships, [f"Ships are named after {source}." for source in sources]
 
 

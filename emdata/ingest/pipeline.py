@@ -1,10 +1,11 @@
-"""Files to a cube: discover, scan, name, merge, join."""
+"""Files to a cube: discover, scan, pair, name, merge, join."""
 
+import json
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -15,19 +16,26 @@ import xarray as xr
 from emdata.cube import VARIABLES, in_blocks, natural_key, variable
 from emdata.errors import EmdataError
 from emdata.formats.base import Digest
-from emdata.formats.facts import Options
-from emdata.ingest.cubes import combine, snapshot
+from emdata.formats.options import LAYOUT_FILE, flag
+from emdata.formats.parsing.columns import listed
+from emdata.ingest.cubes import combine, snapshot, uncalibrated
 from emdata.ingest.discovery import Skipped, discover, expand
-from emdata.ingest.frequencies import common_axis
+from emdata.ingest.frequencies import common_axis, common_ranges
 from emdata.ingest.join import join
-from emdata.ingest.merge import merge
+from emdata.ingest.layout import Layouts
+from emdata.ingest.merge import merge, unplaced
 from emdata.ingest.naming import by_ship, canonical
+from emdata.ingest.pairing import paired
 from emdata.ingest.scan import Piece, Scanned, scan
 from emdata.ingest.spool import Spool
 from emdata.provenance import Source, Step, edited_variables, stamp, step_of
 from emdata.units import uniform_step
 
 REVISION = 1
+# What these options decide is in a source's labels, as its polarizations and frequencies.
+_RESOLVED = ("polarization", "frequency_unit", "center", "bandwidth")
+_UNSAID = [*_RESOLVED[1:], "theta", "phi", "angle_unit", "amplitude", "distance", "columns"]
+_UNSAID += ["variable", "dims", "profiles", "map", "scale"]
 _PARENT = "the --into version"
 
 
@@ -51,20 +59,16 @@ class _Findings:
 
 def ingest(
     paths: Sequence[str | PathLike[str]],
-    options: Options,
+    options: Mapping[str, Any],
     *,
-    labels: Mapping[str, str],
-    exclude: Sequence[str],
     into: xr.Dataset | None,
     replace: bool,
 ) -> Ingested:
-    """Read and check every file. See `emdata.read`, which returns the cube alone."""
+    """Read and check every file. `options` are keywords of `emdata.read`, which see."""
     if not paths or "" in paths:
         raise EmdataError("Give a file or a folder to read.")
-    if not isinstance(labels, Mapping) or not all(
-        isinstance(x, str) and x for x in labels.values()
-    ):
-        raise EmdataError('Labels give ships their classes by name, as in {"tug 2": "tug"}.')
+    layouts = Layouts(options)
+    labels = layouts.passed.get("label", {})
     if replace and into is None:
         raise EmdataError("--replace needs --into, the version whose ships are replaced.")
     if into is not None and "draw" in (into := in_blocks(into)).dims:
@@ -73,17 +77,26 @@ def ingest(
             "parent (`emdata log` shows it), then augment again."
         )
     spool = Spool()
-    scanned, skipped = _read_files([Path(path) for path in paths], exclude, options, spool)
+    scanned, skipped = _read_files([Path(path) for path in paths], layouts, spool)
     found = _Findings([note for each in scanned for note in each.assumptions])
-    cubes = _whole_cubes(scanned, options, spool, found)
+    found.assumptions += [
+        f"{flag(key)} is not used: no file needs it."
+        for key in _UNSAID
+        if key in layouts.passed and not any(key in each.used for each in scanned)
+    ]
+    cubes = _whole_cubes(scanned, spool, found)
     if pieces := [piece for each in scanned for piece in each.pieces]:
         others = [cube for cube in (into, *cubes.values()) if cube is not None]
         known = next((cube["frequency"].values for cube in others if "frequency" in cube), None)
-        cubes["the exports"] = _from_pieces(pieces, known, options, spool, found)
+        cubes["the exports"] = _from_pieces(pieces, known, spool, found)
     new_ships = _distinct_ships(cubes)
+    labels = {**_layout_labels(scanned, new_ships, found), **labels}
     # Under the keywords of `emdata.read`, so that a recipe can repeat the call.
     given: dict[str, Any] = {"paths": [str(root) for path in paths for root in expand(Path(path))]}
-    given |= asdict(options) | {"label": labels, "exclude": exclude, "replace": replace}
+    given |= {
+        key: options[key] if isinstance(options[key], str) else value
+        for key, value in json.loads(json.dumps(layouts.passed)).items()
+    } | {"replace": replace}
     if into is not None:
         cubes, old_labels = _with_parent(cubes, new_ships, into, replace, found)
         labels, given["replaced"] = {**old_labels, **labels}, list(old_labels)
@@ -106,34 +119,47 @@ def ingest(
 
 
 def _read_files(
-    paths: Sequence[Path], exclude: Sequence[str], options: Options, spool: Spool
+    paths: Sequence[Path], layouts: Layouts, spool: Spool
 ) -> tuple[list[Scanned], list[Skipped]]:
-    places, skipped = discover(paths, exclude)
+    places, skipped = discover(paths, layouts.excludes)
     scanned: dict[tuple[Digest, ...], Scanned] = {}
-    for result in scan(places, options, spool):
+    for result in scan(places, layouts, spool):
         if isinstance(result, Skipped):
             skipped.append(result)
-        else:  # files that belong together each lead to the same reading
+        elif result.digests:  # files that belong together lead to one reading
             scanned.setdefault(result.digests, result)
     if not scanned:
         passed = "".join(f" Skipped {each.path.name}: {each.reason}." for each in skipped[:5])
         raise EmdataError(
-            f"No data in {', '.join(map(str, paths))}.{passed} Give CST RCS tables, Feko .ffe "
-            "files, HFSS SBR+ exports, or Zarr or NetCDF cubes."
+            f"No data in {', '.join(map(str, paths))}.{passed} Give solver exports, tables, "
+            "arrays, Touchstone files or cubes."
         )
     return list(scanned.values()), skipped
 
 
+def _layout_labels(scanned: Sequence[Scanned], ships: set[str], found: _Findings) -> dict[str, str]:
+    """The classes that layout files give. They may also name ships that were not asked for."""
+    labels: dict[str, str] = {}
+    for layout in dict.fromkeys(each.plan.layout for each in scanned if each.plan.layout.path):
+        found.assumptions.append(f"Options come from {layout.path}.")
+        own = {canonical(ship): label for ship, label in layout.top.get("label", {}).items()}
+        labels |= {ship: label for ship, label in own.items() if ship in ships}
+        if absent := [ship for ship in own if ship not in ships]:
+            found.gaps.append(f"{layout.path} labels ships that were not read: {listed(absent)}.")
+    return labels
+
+
 def _whole_cubes(
-    scanned: Iterable[Scanned], options: Options, spool: Spool, found: _Findings
+    scanned: Sequence[Scanned], spool: Spool, found: _Findings
 ) -> dict[str, xr.Dataset]:
     cubes = {}
     opened = {each.digests[0]: each.cube for each in scanned if each.cube is not None}
+    plans = {each.digests[0]: each.plan for each in scanned}
     with ExitStack() as files:
         for cube in opened.values():
             files.enter_context(cube)
         for digest in sorted(opened, key=lambda digest: digest.sha256):
-            ships = opened[digest]["ship"].values.tolist()
+            ships, options = opened[digest]["ship"].values.tolist(), plans[digest].options
             if options.ship is not None and ships != [options.ship]:
                 raise EmdataError(
                     f"{digest.path} names its own ships, and their look ids depend on the names. "
@@ -150,44 +176,68 @@ def _whole_cubes(
 def _from_pieces(
     pieces: Sequence[Piece],
     known: np.ndarray | None,
-    options: Options,
     spool: Spool,
     found: _Findings,
 ) -> xr.Dataset:
+    pieces, notes = paired(pieces, spool)
+    found.assumptions += notes
     kinds = {piece.variable: piece.place.path for piece in pieces}
     if len(kinds) > 1:
         told = ", but ".join(f"{path} gives {kind}" for kind, path in kinds.items())
         raise EmdataError(
-            f"Files with and without phase cannot share a cube: {told}. Export them alike, or "
-            "leave some out with --exclude."
+            f"Sweeps with and without phase, and profiles, cannot share a cube: {told}. Export "
+            "them alike, or leave some out with --exclude."
         )
-    groups, notes = by_ship(pieces, options.ship)
+    groups, notes = by_ship(pieces)
     found.assumptions += notes
+    axis_name = VARIABLES[pieces[0].variable][0]
+    axis = _axis(axis_name, groups, known, found)
+    ships = []
+    for name in sorted(groups, key=natural_key):
+        ship, notes, gaps = merge(name, groups[name], axis.values, spool)
+        ships.append(ship)
+        found.assumptions += notes
+        found.gaps += gaps
+        firsts = unplaced(groups[name])
+        for piece in groups[name]:
+            use = _use(name, piece, firsts.get(piece))
+            for digest in piece.digests:
+                found.labels[digest].append(use)
+    cube = join(ships, {axis_name: axis})
+    if not all(piece.calibrated for piece in pieces):
+        cube = uncalibrated(cube)
+    channels, shared = set(cube["polarization"].values), cube["phi"].ndim == 1
+    for ship in ships:
+        if absent := sorted(channels - set(ship.polarizations)):
+            found.gaps.append(f"{ship.name} has no {' or '.join(absent)}.")
+        if shared and (fewer := cube.sizes["angle"] - ship.look_id.size):
+            found.gaps.append(f"{ship.name} lacks {fewer:,} of the {cube.sizes['angle']:,} angles.")
+    return cube
+
+
+def _axis(
+    name: str, groups: Mapping[str, Sequence[Piece]], known: np.ndarray | None, found: _Findings
+) -> xr.Variable:
+    if name == "range":
+        pieces = [piece for group in groups.values() for piece in group]
+        cells = {"units": "1", "long_name": "number of the range cell"}
+        return variable(name, name, common_ranges(pieces), **(cells if pieces[0].in_cells else {}))
     axis = common_axis(groups, known)
     if axis.size > 1 and uniform_step(axis) is None:
         found.assumptions.append("The frequencies are unevenly spaced, so they give no profiles.")
     elif axis.size > 2 and np.ptp(np.diff(axis)) > 1e-4 * np.diff(axis).min():
         found.assumptions.append("The frequency steps are even, apart from rounding in print.")
+    return variable(name, name, axis)
 
-    ships = []
-    for name in sorted(groups, key=natural_key):
-        ship, notes, gaps = merge(name, groups[name], axis, spool, options.allow_gaps)
-        ships.append(ship)
-        found.assumptions += notes
-        found.gaps += gaps
-        for piece in groups[name]:
-            use: dict[str, Any] = {"ship": name, "polarizations": sorted(piece.polarizations)}
-            use["frequency_hz"] = sorted({piece.axis.item(0), piece.axis.item(-1)})
-            for digest in piece.digests:
-                found.labels[digest].append(use)
-    axis_name = VARIABLES[pieces[0].variable][0]
-    cube = join(ships, {axis_name: variable(axis_name, axis_name, axis)})
-    for ship in ships:
-        if absent := sorted(set(cube["polarization"].values) - set(ship.polarizations)):
-            found.gaps.append(f"{ship.name} has no {' or '.join(absent)}.")
-        if cube["phi"].ndim == 1 and (fewer := cube.sizes["angle"] - ship.look_id.size):
-            found.gaps.append(f"{ship.name} lacks {fewer:,} of the {cube.sizes['angle']:,} angles.")
-    return cube
+
+def _use(ship: str, piece: Piece, first_look: int | None) -> dict[str, Any]:
+    """What a piece was taken to be, which goes into the version's id."""
+    use: dict[str, Any] = {"ship": ship, "polarizations": sorted(piece.polarizations)}
+    if piece.variable != "hrrp":
+        use["frequency_hz"] = sorted({piece.axis.item(0), piece.axis.item(-1)})
+    if first_look:
+        use["first_look"] = first_look
+    return use | {key: value for key, value in piece.used.items() if key not in _RESOLVED}
 
 
 def _distinct_ships(cubes: Mapping[str, xr.Dataset]) -> set[str]:
@@ -226,7 +276,7 @@ def _labelled(cube: xr.Dataset, labels: Mapping[str, str]) -> xr.Dataset:
     ships = cube["ship"].values.tolist()
     labels = {canonical(ship): label for ship, label in labels.items()}
     if unknown := [ship for ship in labels if ship not in ships]:
-        raise EmdataError(f"--label names {unknown[0]!r}, but the ships are {', '.join(ships)}.")
+        raise EmdataError(f"--label names {unknown[0]!r}, but the ships are {listed(ships, 30)}.")
     classes = [labels.get(*own) for own in zip(ships, cube["label"].values, strict=True)]
     return cube.assign_coords(label=variable("label", "ship", np.array(classes, object)))
 
@@ -237,10 +287,12 @@ def _title(paths: Sequence[str | PathLike[str]]) -> str:
     common = next(
         (p for p in (first, *first.parents) if all(o.is_relative_to(p) for o in others)), first
     )
+    common = common.parent if common.name == LAYOUT_FILE else common
     name = re.sub(r"\.[A-Za-z]\w{1,4}$", "", common.name)
     return "".join(filter(str.isprintable, name)).strip()[:100] or "ingest"
 
 
 def _source(digest: Digest, uses: list[dict[str, Any]]) -> Source:
+    uses = list({repr(use): use for use in uses}.values()) if len(uses) > 1 else uses
     labels = uses[0] if len(uses) == 1 else {"parts": uses}
     return Source(str(digest.path), digest.sha256, digest.size, labels)

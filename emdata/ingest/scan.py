@@ -1,9 +1,10 @@
 """Read every file once, side by side: recognize it, parse it, hash it, spool its samples."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -11,11 +12,12 @@ from numpy.typing import NDArray
 
 from emdata.errors import EmdataError
 from emdata.execution import progress, worker_count
-from emdata.formats import FORMATS
-from emdata.formats.base import Digest, File
-from emdata.formats.facts import Facts, Options, Place
+from emdata.formats import FORMATS, table
+from emdata.formats.base import Digest, File, Reading, Sweep
+from emdata.formats.facts import Facts, Place, Selection
 from emdata.formats.foreign import kind_by_content, kind_by_name
-from emdata.ingest.discovery import Skipped
+from emdata.ingest.discovery import Skipped, excluded
+from emdata.ingest.layout import Layouts, Plan
 from emdata.ingest.spool import Spool, Spooled
 
 _FILES_A_TASK = 16
@@ -26,6 +28,8 @@ class Piece:
     """A `Sweep` whose values are spooled.
 
     `angles` is (θ or φ, angle). Pieces with equal angles share one array, so `is` compares them.
+    `model` is the ship's name if anything states it, and `stem` what the file's name suggests.
+    `used` holds the options that shaped the piece.
     """
 
     place: Place
@@ -36,6 +40,14 @@ class Piece:
     angles: NDArray[np.float64]
     values: Spooled
     model: str | None
+    named_by: str
+    stem: str
+    label: str | None
+    calibrated: bool
+    in_cells: bool
+    run: str
+    allow_gaps: bool
+    used: Mapping[str, Any]
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,16 +55,22 @@ class Scanned:
     """What one file held: pieces, or a cube that still reads from the file."""
 
     place: Place
+    plan: Plan
     format: str
     digests: tuple[Digest, ...]
     pieces: tuple[Piece, ...]
     cube: xr.Dataset | None
     assumptions: tuple[str, ...]
+    used: Mapping[str, Any]
 
 
-def scan(places: Sequence[Place], options: Options, spool: Spool) -> list[Scanned | Skipped]:
+def scan(places: Sequence[Place], layouts: Layouts, spool: Spool) -> list[Scanned | Skipped]:
     """A result for each place, in order. Of several bad files, the first one is reported."""
-    read = partial(_scan_file, options=options, spool=spool, grids={})
+    selection = Selection(
+        [place.path for place in places],
+        lambda path: excluded(path, 1, layouts.excludes(path.parent)),
+    )
+    read = partial(_scan_file, layouts=layouts, selection=selection, spool=spool, grids={})
     size = min(_FILES_A_TASK, 1 + len(places) // (8 * worker_count()))
     batches = [places[start : start + size] for start in range(0, len(places), size)]
     results: list[Scanned | Skipped] = []
@@ -64,20 +82,24 @@ def scan(places: Sequence[Place], options: Options, spool: Spool) -> list[Scanne
 
 
 def _scan_file(
-    place: Place, options: Options, spool: Spool, grids: dict[bytes, NDArray[np.float64]]
+    place: Place,
+    layouts: Layouts,
+    selection: Selection,
+    spool: Spool,
+    grids: dict[bytes, np.ndarray],
 ) -> Scanned | Skipped:
-    facts = Facts(place, options)
+    plan = layouts.plan(place.path)
+    facts = Facts(place, plan.options, plan.found.name if plan.found else None, selection)
     try:
-        file = File(place.path)
-        reader = next((each for each in FORMATS if each.recognizes(file)), None)
-        if reader is None:
-            return Skipped(place.path, kind_by_name(place.path) or kind_by_content(file))
-        reading = reader.read(file, facts)
+        found = _read(File(place.path), plan, facts)
     except EmdataError:
         # A README or a script may quote a format's headings.
         if kind := kind_by_name(place.path):
             return Skipped(place.path, kind)
         raise
+    if isinstance(found, Skipped):
+        return found
+    name, reading = found
     pieces = []
     for sweep in reading.sweeps:
         angles = np.array([sweep.theta, sweep.phi])
@@ -89,8 +111,44 @@ def _scan_file(
             sweep.polarizations,
             grids.setdefault(angles.tobytes(), angles),
             spool.put(sweep.values),
-            sweep.model,
+            *_ship(sweep, plan),
+            stem=place.names[0].rest,
+            label=(plan.found and plan.found.label) or sweep.label,
+            calibrated=sweep.calibrated,
+            in_cells=sweep.in_cells,
+            run=sweep.run,
+            allow_gaps=plan.options.allow_gaps,
+            used=facts.used,
         )
         pieces.append(piece)
-    assumptions = tuple(facts.assumptions)
-    return Scanned(place, reader.NAME, reading.digests, tuple(pieces), reading.cube, assumptions)
+    notes = tuple(dict.fromkeys(facts.assumptions))
+    return Scanned(
+        place, plan, name, reading.digests, tuple(pieces), reading.cube, notes, facts.used
+    )
+
+
+def _read(file: File, plan: Plan, facts: Facts) -> tuple[str, Reading] | Skipped:
+    """The name of the file's format, and what it holds."""
+    reader = next((each for each in FORMATS if each.recognizes(file)), None)
+    # A table with more words than numbers is known only by what the user says of it.
+    described = plan.options.columns or plan.options.profiles or plan.options.map
+    if reader is None and described and file.path.suffix.lower() in (".csv", ".tsv"):
+        reader = table
+    if reader is None:
+        return Skipped(file.path, kind_by_name(file.path) or kind_by_content(file))
+    if plan.found is None:
+        raise file.error(
+            f"its path does not fit the pattern {plan.options.pattern!r}. Rename it, change the "
+            "pattern, or leave it out with --exclude."
+        )
+    return reader.NAME, reader.read(file, facts)
+
+
+def _ship(sweep: Sweep, plan: Plan) -> tuple[str | None, str]:
+    """A sweep's ship, and where the name is from unless the user gave it."""
+    found = plan.found
+    if stated := plan.options.ship or (found and found.ship):
+        return stated, ""
+    if sweep.model:
+        return sweep.model, "the names in their files"
+    return (found.label if found else None), ""

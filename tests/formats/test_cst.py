@@ -58,7 +58,7 @@ def test_as_users_save_it(tmp_path, form):
     ("change", "message"),
     [
         (lambda t: t.replace("RCS ", "Dir."), r"line 1: .*antenna pattern"),
-        (lambda t: t.replace("(Theta)", "(Horiz)"), r"line 1: .*spherical"),
+        (lambda t: t.replace("(Theta)", "(Copol)"), r"line 1: .*spherical"),
         (lambda t: t.replace("dB(m^2)", "dB"), r"line 1: .*absolute unit"),
         (lambda t: t.replace("dB(m^2)", "m^2").replace(" 1.2", "-1.2"), r"line 3: .*impossible"),
         (lambda t: t[:-60], r"line 8: the row has \d numbers"),
@@ -72,7 +72,7 @@ def test_as_users_save_it(tmp_path, form):
         (lambda t: t[:30], "cut short"),
         (lambda t: "", "empty"),
         (lambda t: "\0" * len(t), "damaged"),
-        (lambda t: t.split("\n", 2)[2], "without CST's or Feko's headings"),
+        (lambda t: t.split("\n", 2)[2], "without headings"),
         (lambda t: t + cst_text(linear=True), r"line 9: .*differ"),
     ],
 )
@@ -133,13 +133,13 @@ def test_negative_theta_is_the_opposite_azimuth_with_the_other_sign(tmp_path, th
 def test_the_real_table(reference_data):
     path = reference_data / "samples/cst/RCS_20M.txt"
     table = cst.parse(File(path))
-    assert table.theta.size == 37 * 72
+    assert table.angles[0].size == 37 * 72
     for theta, phi, decibels, phase in [
         (50, 50, [6.423, -25.06], [290.529, 112.650]),
         (0, 225, [-27.34, -23.76], [320.841, 140.793]),
     ]:
-        (row,) = np.flatnonzero((table.theta == theta) & (table.phi == phi))
-        np.testing.assert_allclose(10 * np.log10(table.rcs_m2[:, row]), decibels, atol=1e-4)
+        (row,) = np.flatnonzero(([theta, phi] == table.angles.T).all(axis=1))
+        np.testing.assert_allclose(10 * np.log10(table.power[:, row]), decibels, atol=1e-4)
         np.testing.assert_allclose(table.phase_deg[:, row], phase, atol=1e-4)
     with pytest.raises(EmdataError, match="may be bistatic"):
         emdata.read(path)

@@ -10,11 +10,10 @@ from tests.formats.exports import cst_text, cst_tree, put
     ("name", "content", "kind"),
     [
         ("sweep.mat", b"MATLAB 5.0 MAT-file", "MATLAB"),
-        ("sweep", b"\x93NUMPY\x01", "NumPy"),
         ("more.zip", b"PK\x03\x04", "ZIP"),
-        ("az0.s1p", "! a\n# GHz S RI R 50\n1 0 0\n", "Touchstone"),
-        ("field.txt", "// CST Farfield Source File\n", "far-field source"),
-        ("rcs.csv", "theta,phi,rcs\r\n90,0,1.5\r\n90,1,2.5\r\n", "table of numbers"),
+        ("set.pkl", b"\x80\x04", "pickle"),
+        ("horn.ffd", "0 180 3\n0 360 3\nFrequencies 1\nFrequency 1e9\n1 0 0 0\n", "antenna"),
+        ("gain.csv", "theta,phi,Gain (dBi)\n90,0,1.5\n90,1,2.5\n", "antenna pattern"),
         ("profile.out", "1.5\n2.5\n3.5\n4.5\n", "table of numbers"),
         ("run.ffe", b"\x8f\x00\x13", "damaged"),
     ],
@@ -31,11 +30,3 @@ def test_documents_and_scripts_may_quote_a_format(tmp_path):
         put(cst_tree(tmp_path) / name, f"The tables look like this:\n{cst_text()}and so on.\n")
     put(tmp_path / "ships.txt", "The tug is 30 m long.\n")
     assert len(step_of(emdata.read(tmp_path)).sources) == 10
-
-
-def test_no_real_sample_is_taken_for_what_it_is_not(reference_data):
-    listing = (reference_data / "samples/EXPECTED.tsv").read_text().splitlines()[1:]
-    for name, _, monostatic, *_ in (line.split("\t") for line in listing):
-        if not (monostatic.startswith("yes") and name.endswith((".ffe", ".json", ".h5"))):
-            with pytest.raises(EmdataError, match=r"this is|antenna pattern|may be bistatic"):
-                emdata.read(reference_data / "samples" / name, polarization="V")

@@ -1,0 +1,1 @@
+"""What several readers share: from cells, headings and named arrays to sweeps."""

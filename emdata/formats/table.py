@@ -1,0 +1,206 @@
+"""Any delimited table: one sample a row under known or stated headings, or one profile a row."""
+
+import re
+from collections.abc import Callable, Sequence
+from fnmatch import fnmatchcase
+
+import numpy as np
+
+from emdata.formats.base import File, Reading, Sweep
+from emdata.formats.facts import Facts
+from emdata.formats.foreign import kind_by_name, unreadable_kind
+from emdata.formats.parsing.cells import (
+    Cells,
+    Frame,
+    frame,
+    has_rows,
+    read_cells,
+    with_first_row_as_headings,
+)
+from emdata.formats.parsing.columns import (
+    ANGLES,
+    SKIP,
+    TEXTS,
+    VALUE,
+    Column,
+    cube_role,
+    listed,
+    mapped,
+    parse_heading,
+    stated_column,
+)
+from emdata.formats.parsing.rows import by_role, sweeps_from_columns, sweeps_from_looks
+from emdata.formats.parsing.signals import Data, in_degrees, profile_magnitudes
+
+NAME = "table"
+_OTHER_QUANTITIES = {
+    r"gain|directivity|dbi\b": "an antenna pattern",
+    r"(?<![a-z])st?\(?\d,?\d(?!\d)": "S-parameters",
+    "bistatic": "a bistatic RCS",
+}
+
+
+def recognizes(file: File) -> bool:
+    if "\0" in file.head[:200] or not has_rows(file.head):
+        return False
+    return not (kind_by_name(file.path) or unreadable_kind(file))
+
+
+def read(file: File, facts: Facts) -> Reading:
+    found = frame(file)
+    if facts.options.profiles:
+        return Reading((file.digest(),), tuple(_profiles(found, facts)))
+    data = read_columns(found, facts)
+    observed = None
+    if facts.named_bistatic() or "bistatic" in "".join(found.above).lower():
+        observed = "its name or its title says that it is bistatic."
+    else:
+        facts.assume("Tables with one direction a row are monostatic.")
+    return Reading((file.digest(),), tuple(sweeps_from_columns(file, facts, data, observed)))
+
+
+def read_columns(
+    found: Frame,
+    facts: Facts,
+    parse: Callable[[str], Column] = parse_heading,
+    usual: Sequence[str] = (),
+) -> list[Data]:
+    """A table's columns with their meanings. `usual` names those of a known headerless layout."""
+    columns = _meanings(found, facts, parse, usual)
+    if not any(column.role == VALUE for column in columns):
+        _refuse(found, facts)
+    cells = read_cells(found, [at for at, column in enumerate(columns) if column.role in TEXTS])
+    return [
+        (column, _content(cells, at, column))
+        for at, column in enumerate(columns)
+        if column.role != SKIP
+    ]
+
+
+def _content(cells: Cells, at: int, column: Column, may_lack: bool = False) -> np.ndarray:
+    if column.role is None:
+        return cells.values[:, at]
+    if column.role in TEXTS:
+        return cells.texts(at)
+    values = cells.numbers(at, may_lack or column.role == VALUE)
+    if column.role != VALUE and values.dtype.kind == "c":
+        raise cells.error(int(np.iscomplex(values).argmax()), at, "is complex. Check the columns.")
+    return values
+
+
+def _names(found: Frame) -> Sequence[str]:
+    return found.headings or [str(number + 1) for number in range(found.width)]
+
+
+def _meanings(
+    found: Frame, facts: Facts, parse: Callable[[str], Column], usual: Sequence[str] = ()
+) -> list[Column]:
+    """From --map, else --columns, else the headings."""
+    headings = found.headings or [""] * found.width
+    if names := facts.stated("columns") or usual:
+        if len(names) != found.width:
+            raise facts.error(
+                f"it has {found.width} columns, but {len(names)} are named: {listed(names)}. "
+                "Give --columns a name for each, with _ for those to skip."
+            )
+        columns = [stated_column(*pair, facts) for pair in zip(names, headings, strict=True)]
+    else:
+        columns = list(map(parse, _names(found)))
+    stated = mapped(_names(found), "column", facts)
+    taken = {cube_role(column.role) for column in stated.values()} - {VALUE}
+    return [
+        stated.get(at)
+        or (Column(column.heading, SKIP) if cube_role(column.role) in taken else column)
+        for at, column in enumerate(columns)
+    ]
+
+
+def _refuse(found: Frame, facts: Facts) -> None:
+    for pattern, kind in _OTHER_QUANTITIES.items():
+        for heading in found.headings:
+            if re.search(pattern, heading.lower()):
+                raise facts.error(
+                    f"{heading!r} is {kind}, not monostatic scattering. Export the monostatic "
+                    "RCS, or leave the file out with --exclude."
+                )
+    numbered = [heading for heading in found.headings if re.search(r"\d$", heading)]
+    if len(numbered) >= 8 or (found.width >= 16 and not found.headings):
+        stem = numbered[-1].rstrip("0123456789") if numbered else ""
+        raise facts.lacking(
+            f"this is a table of {found.width:,} columns, perhaps with a range profile on each "
+            "row. If so, name the profile's columns; --map ship=COLUMN and --map phi=COLUMN say "
+            "whose it is.",
+            profiles=f"{stem}*",
+        )
+    what = f"with the headings {listed(found.headings)}" if found.headings else "without headings"
+    raise facts.lacking(
+        f"this is a table of numbers {what}, and nothing says which of its {found.width} columns "
+        "holds what, or that it is monostatic. If it is, name them; if not, leave it out with "
+        "--exclude.",
+        columns=",".join(["frequency", "theta", "phi", "VV.re", "VV.im"])
+        if found.width != 4
+        else "frequency,theta,phi,VV.dbsm",
+    )
+
+
+def _profiles(found: Frame, facts: Facts) -> list[Sweep]:
+    """One profile a row or, if --profiles names one column, one profile down that column."""
+    if not found.headings and _has_numbered_headings(
+        candidate := with_first_row_as_headings(found), facts
+    ):
+        found = candidate
+    names, columns = _names(found), _meanings(found, facts, parse_heading)
+    taken = {at for at, column in enumerate(columns) if column.role not in (None, VALUE)}
+    chosen = [at for at in _matching(facts.stated("profiles"), names) if at not in taken]
+    if not chosen:
+        raise facts.error(f"no column matches --profiles. Its columns are {listed(names)}.")
+    cells = read_cells(found, [at for at, column in enumerate(columns) if column.role in TEXTS])
+    data = [
+        (columns[at], _content(cells, at, columns[at], may_lack=True))
+        for at in sorted(taken)
+        if columns[at].role != SKIP
+    ]
+    coordinates = by_role(data, facts)
+    values = profile_magnitudes(cells.block(chosen), names[chosen[0]], facts)
+    looks = in_degrees([each for each in data if each[0].role in ANGLES], facts)
+    looks |= {role: coordinates[role][1] for role in TEXTS if role in coordinates}
+    axis = None
+    if len(chosen) == 1:
+        if any((each != each[0]).any() for each in looks.values()):
+            raise facts.error(
+                f"--profiles matches only {names[chosen[0]]!r}, whose rows belong to several "
+                "looks. Save one profile a row, or one a file."
+            )
+        values, looks = values.T, {role: each[:1] for role, each in looks.items()}
+        axis = coordinates["range"][1] if "range" in coordinates else None
+    for name in ("theta", "phi"):
+        if name not in looks:
+            looks[name] = facts.angle(name, len(values))
+    if unused := [names[at] for at in sorted(set(range(len(names))) - taken - set(chosen))]:
+        facts.assume(f"Not used: {listed(unused)}.")
+    return sweeps_from_looks(facts, "hrrp", axis, {"": values}, looks)
+
+
+def _has_numbered_headings(found: Frame, facts: Facts) -> bool:
+    """Whether the first row counts the cells, or has a name that --map uses."""
+    counted = [int(heading) for heading in found.headings if re.fullmatch(r"\d{1,9}", heading)]
+    counts = len(counted) > max(3, found.width // 2) and set(np.diff(counted)) == {1}
+    named = {name for name in facts.options.map.values() if not name.isdigit()}
+    return counts or bool(named & set(found.headings))
+
+
+def _matching(patterns: Sequence[str], names: Sequence[str]) -> list[int]:
+    """The columns that match a pattern such as r*, or lie in a span such as r0:r127."""
+    folded, chosen = [name.casefold() for name in names], set()
+    for pattern in map(str.casefold, patterns):
+        first, _, last = pattern.partition(":")
+        if first in folded and last in folded:
+            chosen |= set(range(folded.index(first), folded.index(last) + 1))
+            continue
+        found = [
+            at for at, name in enumerate(folded) if name == pattern or fnmatchcase(name, pattern)
+        ]
+        # r* means r0, r1 and so on, and not a column "run" beside them.
+        numbered = [at for at in found if re.search(r"\d", folded[at])]
+        chosen |= set(numbered if len(numbered) > len(found) / 2 else found)
+    return sorted(chosen)
