@@ -119,3 +119,9 @@ def test_the_commands(cli):
     assert [step["step"] for step in steps] == ["relabel", "merge", "select", "select", "external"]
     assert f"<- {left['id'][:12]} + {right.json['id'][:12]}" in cli("log").out
     assert cli("relabel", "--label", "tug=a").code == cli("merge", "fleet").code == 2
+
+
+def test_added_ships_join_the_first_versions_folds():
+    options = {"by": "look", "folds": 3, "fold": 1}
+    merged = emdata.merge([emdata.split(random_cube(2), **options), random_cube([3])])
+    xr.testing.assert_identical(merged, emdata.split(random_cube(), **options))

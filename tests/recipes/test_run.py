@@ -113,19 +113,19 @@ def test_training_is_reused_until_its_options_or_its_checkpoint_change(cli, tmp_
     emdata.Store().commit(random_cube(), "fleet")
     text = '[split]\nfrom = "fleet"\n[train]\nepochs = 1\n'
     catalog = put(tmp_path / "mine.toml", text)
-    first, second = (cli("run", catalog, "--json") for _ in range(2))
+    first, second = (cli("run", catalog, "--workers", 1, "--json") for _ in range(2))
     assert (states(first)[1], states(second)[1]) == (("train", False), ("train", True))
     trained = second.json["steps"][1]
     scored = emdata.evaluate(trained["path"], emdata.open())
     assert first.json["accuracy"] == second.json["accuracy"] == scored.accuracy
     put(tmp_path / trained["path"] / "model.safetensors", "torn")
-    assert states(cli("run", catalog, "--json"))[1] == ("train", False)
+    assert states(cli("run", catalog, "--workers", 1, "--json"))[1] == ("train", False)
 
     put(catalog, text + 'seed = 1\nout = "model"')
-    assert "accuracy on" in cli("run", catalog).out
+    assert "accuracy on" in cli("run", catalog, "--workers", 1).out
     assert (tmp_path / "model" / "checkpoint.json").is_file()
     put(catalog, text + 'seed = 2\nout = "model"')
-    assert "holds a checkpoint" in cli("run", catalog).err
+    assert "holds a checkpoint" in cli("run", catalog, "--workers", 1).err
 
 
 def test_a_bundled_catalog_is_copied_out_but_never_over_a_file(cli, tmp_path):
