@@ -192,6 +192,17 @@ def test_a_hull_that_is_the_same_fore_and_aft_is_no_error(sweeps):
     assert faults(emdata.split(cube_of(sweeps))) == {"leak_near_duplicates": "warning"}
 
 
+def test_a_split_by_ship_leaks_only_if_a_hull_is_repeated():
+    sweeps, labels = fleet_echoes(6), list("aaabbb")
+    cube = emdata.split(cube_of(sweeps, label=labels), "ship", validation=0)
+    assert faults(cube) == {}
+    test, train = (
+        np.flatnonzero(cube["split"].values.reshape(6, -1)[:3, 0] == n)[0] for n in (2, 0)
+    )
+    repeated = edited(cube, test, sweeps[train])
+    assert faults(repeated) == {"identical_ships": "warning", "leak_duplicates": "error"}
+
+
 def test_flashes_at_one_range_are_not_duplicates(sweeps):
     sweeps[:, [0, 3]] += 100
     assert faults(emdata.split(cube_of(sweeps))) == {}

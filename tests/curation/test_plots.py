@@ -61,6 +61,15 @@ def test_range_against_aspect_follows_the_point_and_leaves_gaps_blank():
     np.testing.assert_allclose(range_m[kept], -20 * np.cos(np.radians(PHI[kept])), atol=1.2)
 
 
+def test_a_grid_shows_one_elevation_and_a_flight_shows_every_look():
+    def looks(cube, **options):
+        return panel(cube, "aspect", **options).images[0].get_array().shape[1]
+
+    grid = point(theta=np.repeat([60, 80], [80, 40]), phi=np.r_[:320:4, :160:4] + 0.0)
+    assert (looks(grid), looks(grid, theta=75)) == (80, 40)
+    assert looks(point(theta=np.linspace(45, 45.01, 120).round(3))) == 120
+
+
 @pytest.mark.parametrize("theta", [90, 50])
 def test_isar_puts_points_where_they_are(theta):
     offsets = np.linspace(-3, 3, 121)

@@ -7,9 +7,10 @@ that survey to findings, listed in `CHECKS`.
 import xarray as xr
 
 from emdata.curation.audit import coverage, leakage, physics, twins, values
-from emdata.curation.audit.findings import SEVERITIES, Audit, Finding, Shortcut
+from emdata.curation.audit.findings import SEVERITIES, Audit, Shortcut
 from emdata.curation.audit.shortcuts import score_shortcuts, shortcut_findings
 from emdata.curation.audit.survey import take_survey
+from emdata.findings import Finding
 
 __all__ = ["Audit", "Finding", "Shortcut", "audit"]
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from emdata.curation.audit.findings import Finding
 from emdata.curation.audit.survey import Survey
+from emdata.findings import Finding
 from emdata.looks import TICKS_PER_DEGREE, direction_ticks
 from emdata.units import uniform_step
 from emdata.wording import count, scaled, some

@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from emdata.cube import PARTS
-from emdata.curation.audit.findings import Finding
 from emdata.curation.audit.measures import SKETCH_SIZE, SKETCH_UNIT
 from emdata.curation.audit.neighbours import nearest
-from emdata.curation.audit.survey import FEWEST_CELLS, Mask, Survey
+from emdata.curation.audit.survey import Mask, Survey
+from emdata.findings import Finding
 from emdata.looks import TICKS_PER_DEGREE, direction_ticks
 from emdata.wording import count, some
 
@@ -39,7 +39,7 @@ def split_faults(survey: Survey) -> Iterator[Finding]:
             f"accuracy measures memory. {_REMEDY}",
         )
     yield from _by_angle(survey, trained, held_out)
-    if survey.cube[survey.source].shape[-1] >= FEWEST_CELLS:
+    if survey.shaped:
         yield from _by_value(survey, trained, held_out)
 
 

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from emdata.curation.audit.findings import Finding
 from emdata.curation.audit.measures import decibels
 from emdata.curation.audit.survey import SILENT, Survey, interference_share
 from emdata.curation.audit.values import median_of_known
+from emdata.findings import Finding
 from emdata.wording import some
 
 # An echo at the window's edge counts when it is near the peak, and clear of floor and clutter.

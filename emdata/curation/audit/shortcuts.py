@@ -11,8 +11,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from emdata.curation.aspect import block_numbers, off_bow_ticks
-from emdata.curation.audit.findings import Finding, Shortcut
+from emdata.curation.audit.findings import Shortcut
 from emdata.curation.audit.survey import Mask, Survey
+from emdata.findings import Finding
 from emdata.wording import some
 
 _FOLDS = 5

@@ -58,6 +58,11 @@ class Survey:
     sketches: NDArray[np.int16]  # (ship, polarization, angle, SKETCH_SIZE)
     mismatch: NDArray[np.float32]  # (ship, angle): |HV − VH|² / (|HV|² + |VH|²), or NaN
 
+    @property
+    def shaped(self) -> bool:
+        """Whether samples are long enough to have a shape. If not, the sketches are empty."""
+        return self.sketches.shape[-1] > 0
+
     @cached_property
     def present(self) -> Mask:
         """(ship, angle): whether the ship has that look."""
@@ -135,6 +140,7 @@ def take_survey(cube: xr.Dataset) -> Survey:
     plan = _Plan(
         source,
         *_profile_shape(cube),
+        sketch_size=SKETCH_SIZE * (cube[source].shape[-1] >= FEWEST_CELLS),
         pair=(channels.index("HV"), channels.index("VH")) if {"HV", "VH"} <= {*channels} else None,
     )
     clearest = int(interference_share(cube).argmin())
@@ -148,7 +154,8 @@ def take_survey(cube: xr.Dataset) -> Survey:
     results = list(compute(*tasks, description="Auditing"))
 
     shape = arrays[0].shape[:-1]
-    samples, sketches = np.empty(shape, RECORD), np.empty((*shape[1:], SKETCH_SIZE), np.int16)
+    samples = np.empty(shape, RECORD)
+    sketches = np.empty((*shape[1:], plan.sketch_size), np.int16)
     mismatch = np.empty((shape[1], shape[3]), np.float32)
     for draw, ship, _, angles in reversed(places):
         samples[draw, ship, :, angles], *shapes = results.pop()
@@ -177,6 +184,7 @@ class _Plan:
     source: str
     cells: int
     lobe: int
+    sketch_size: int
     pair: tuple[int, int] | None  # where HV and VH are
 
 
@@ -210,13 +218,15 @@ def _measure_block(block: dict[str, Any], plan: _Plan, sketched: bool) -> tuple[
     if not sketched:
         return (records.reshape(signal.shape[:-1]),)
 
-    sketches, records["detail"] = measures.sketches(magnitudes, peaks, plan.lobe)
+    sketches = np.empty((len(rows), 0), np.int16)
+    if plan.sketch_size:
+        sketches, records["detail"] = measures.sketches(magnitudes, peaks, plan.lobe)
     mismatch = np.full(signal.shape[1], np.nan)
     if plan.pair:
         hv, vh = plan.pair
         apart = measures.energies((signal[hv] - signal[vh]).view(np.float32))
         mismatch = apart / energy.reshape(signal.shape[:-1])[[hv, vh]].sum(axis=0)
-    sketches = sketches.reshape(*signal.shape[:-1], SKETCH_SIZE)
+    sketches = sketches.reshape(*signal.shape[:-1], plan.sketch_size)
     return records.reshape(signal.shape[:-1]), sketches, mismatch
 
 

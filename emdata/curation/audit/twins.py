@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from emdata.curation.audit.findings import Finding
 from emdata.curation.audit.neighbours import nearest
 from emdata.curation.audit.survey import FEWEST_CELLS, Survey
+from emdata.findings import Finding
 from emdata.looks import angle_keys, mix, occurrences
 from emdata.wording import some
 
@@ -52,7 +52,7 @@ def _named(survey: Survey, pairs: list[tuple[int, int]]) -> str:
 def _same_values(survey: Survey, keys: np.ndarray) -> list[tuple[int, int]]:
     """Pairs of ships of which one's samples are, bit for bit, nearly all the other's too."""
     digests, usable = survey.samples["digest"][survey.clearest], survey.usable[survey.clearest]
-    if survey.cube[survey.source].shape[-1] < FEWEST_CELLS:  # a few digits may agree by chance
+    if not survey.shaped:  # a few digits may agree by chance
         digests = mix(digests, keys[:, None])
     distinct = [np.unique(row[mine]) for row, mine in zip(digests, usable, strict=True)]
     sizes = np.array([row.size for row in distinct])
@@ -68,7 +68,7 @@ def _same_values(survey: Survey, keys: np.ndarray) -> list[tuple[int, int]]:
 
 def _same_echoes(survey: Survey, keys: np.ndarray) -> list[tuple[int, int]]:
     """Pairs of ships whose samples agree look by look, though not to the bit."""
-    if survey.cube[survey.source].shape[-1] < FEWEST_CELLS:
+    if not survey.shaped:
         return []
     usable, ships = survey.usable[survey.clearest], np.arange(len(keys))
     # Summed with a sign that follows from the angle, a ship's sketches make one for the ship.

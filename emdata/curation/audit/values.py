@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from emdata.curation.audit.findings import Finding
-from emdata.curation.audit.survey import FEWEST_CELLS, HOLED, INFINITE, MISSING, SILENT, Survey
+from emdata.curation.audit.survey import HOLED, INFINITE, MISSING, SILENT, Survey
+from emdata.findings import Finding
 from emdata.wording import some
 
 # An outlier lies this far from its ship's median level, in dB and in robust standard deviations.
@@ -78,7 +78,7 @@ def outliers(survey: Survey) -> Iterator[Finding]:
     odd = offsets > limit + _FLASH_DB * facing[:, None]
     odd |= (offsets < -limit) & ~survey.cross_polar  # cross-polar nulls are natural
     # Over a few frequencies, so are the fades and flashes of any channel.
-    if survey.cube[survey.source].shape[-1] < FEWEST_CELLS:
+    if not survey.shaped:
         odd &= np.abs(offsets) > limit + _FLASH_DB / 2
     odd &= survey.usable.sum(axis=-1, keepdims=True) >= _FEWEST_LOOKS
     if odd.any():
@@ -92,7 +92,7 @@ def outliers(survey: Survey) -> Iterator[Finding]:
         )
 
     spiked = survey.usable & (survey.samples["spike"] > _SPIKE_SHARE)
-    if survey.cube.sizes.get("frequency", 0) >= FEWEST_CELLS and spiked.any():
+    if survey.shaped and spiked.any():
         yield Finding(
             "outlier",
             "warning",

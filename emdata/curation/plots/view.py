@@ -152,9 +152,12 @@ class View:
         elif (phi < 0).any():
             along, positions = "look", np.arange(looks.size, dtype=float)
         else:
-            if 2 * elevations.size <= looks.size:  # otherwise θ wanders, as it does in flight
+            # On a grid, elevations share their azimuths. Otherwise θ wanders, as in flight.
+            on_grid = np.unique(phi).size < 0.75 * looks.size
+            if on_grid or self.theta is not None:
                 misses = np.abs(elevations / TICKS_PER_DEGREE - (self.theta or 0))
-                chosen = theta == elevations[(-counts if self.theta is None else misses).argmin()]
+                wanted = elevations[(-counts if self.theta is None else misses).argmin()]
+                chosen = np.abs(theta - wanted) <= (0 if on_grid else TICKS_PER_DEGREE / 2)
                 looks, phi = looks[chosen], phi[chosen]
             along, positions = "φ", _unwrapped(phi / TICKS_PER_DEGREE)
         order = np.argsort(positions, kind="stable")
