@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from emdata.scattering.compiling import HUGE, Record, entry, inline
+from emdata.scattering.compiling import HUGE, Record, entry, inline, whole
 from emdata.scattering.polygons import (
     Box,
     Line,
@@ -63,7 +63,7 @@ def trace(geometry: Geometry, work: Workspace, first: int, last: int) -> None:
     state = work.state[0]
     for index in range(first, last):
         beam = work.beams[index]
-        piece = np.int64(beam.first)
+        piece = whole(beam.first)
         while piece < beam.last and not state.full:
             piece, count, box = _bundle(work, piece, beam.last, beam.bounce > 0)
             end = _facets_ahead(geometry, work, beam, box, count) if count else 0
@@ -161,15 +161,15 @@ def _find_obstacles(
         facing = dot(load(facet.normal), load(beam.direction))
         if not (abs(facing) > GRAZING) & (facet.plane != source_plane) & (index < facets):
             continue
-        whole = _project(geometry.corners, facet, beam, facing, points, state.fragment_points)
-        box, depth = grown(bounds(points, whole), -state.rounding), plane_depth(beam, facet)
-        near = extremes(points, whole, depth)[0]
+        outline = _project(geometry.corners, facet, beam, facing, points, state.fragment_points)
+        box, depth = grown(bounds(points, outline), -state.rounding), plane_depth(beam, facet)
+        near = extremes(points, outline, depth)[0]
         for j in range(bundle):
-            piece, polygon = work.pieces[work.found[j]], whole
+            piece, polygon = work.pieces[work.found[j]], outline
             if not overlaps(piece, box) & (near < work.stops[j]):
                 continue
             if beam.bounce:
-                polygon = intersection(points, polygon_of(piece), whole, state.rounding)
+                polygon = intersection(points, polygon_of(piece), outline, state.rounding)
                 if polygon[1]:
                     beyond, slack = lead(source_depth, depth, state.rounding)
                     polygon, _ = cut(points, polygon, beyond, slack, 2 * SCRATCH)
@@ -206,7 +206,7 @@ def _project(
     corners: np.ndarray, facet: Record, beam: Record, facing: float, points: np.ndarray, start: int
 ) -> Polygon:
     """Write a facet's outline, anticlockwise in a frame whose handedness flips at each bounce."""
-    count = np.int64(facet.count)
+    count = whole(facet.count)
     forward = (facing > 0.0) == (beam.bounce % 2 == 0)
     for i in range(count):
         x, y = across(beam, load(corners[np.uintp(facet.start + i)]))

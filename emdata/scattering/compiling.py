@@ -6,10 +6,15 @@ counting (`_nrt=False`), which would otherwise cost more than the geometry.
 
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from emdata.jit import kernel
 
 Record: TypeAlias = Any
 """One element of a structured array. Inside a kernel it is a reference, with named fields."""
+
+whole: Any = np.int64
+"""Gives a constant or a 32-bit field the one integer type, so that a callee compiles only once."""
 
 HUGE = 1e300
 """Stands for infinity, which the compiler is told never to expect."""

@@ -35,7 +35,7 @@ def merge_facets(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Facets and their (n, 3) corners, from welded faces and the flags of their exposed sides."""
     faces = np.where(exposed[:, :1], faces, faces[:, ::-1])
-    two_sided = exposed.all(axis=1)
+    two_sided = exposed[:, 0] & exposed[:, 1]
     triangles = vertices[faces]
     areas = area_vectors(triangles)
     sizes = np.linalg.norm(areas, axis=1)

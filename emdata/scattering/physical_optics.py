@@ -3,7 +3,7 @@
 import numpy as np
 
 from emdata.scattering.beams import across, plane_depth, sees
-from emdata.scattering.compiling import HUGE, Record, entry, inline
+from emdata.scattering.compiling import HUGE, Record, entry, inline, whole
 from emdata.scattering.echoes import Matrix, add_polygon, fade_in, has_room
 from emdata.scattering.polygons import (
     Line,
@@ -56,7 +56,7 @@ def _radiate_beam(work: Workspace, beam: Record, facet: Record, view: int) -> No
         return
     to_x, to_y = _transfer(beam, facet, radar)
     seen = work.seen[view, beam.facet]
-    among = np.int64(seen.first), np.int64(seen.last)
+    among = whole(seen.first), whole(seen.last)
     for piece in range(beam.first, beam.last):
         lit = _mapped(points, polygon_of(work.pieces[piece]), to_x, to_y, state.fragment_points)
         box = grown(bounds(points, lit), -state.rounding)

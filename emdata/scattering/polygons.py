@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from emdata.scattering.compiling import HUGE, Record, inline, inner
+from emdata.scattering.compiling import HUGE, Record, inline, inner, whole
 from emdata.scattering.workspace import BLOCK, MOST_CORNERS, SCRATCH
 
 Polygon: TypeAlias = tuple[int, int]
@@ -37,7 +37,7 @@ def value(line: Line, x: float, y: float) -> float:
 
 @inline
 def polygon_of(outline: Record) -> Polygon:
-    return np.int64(outline.start), np.int64(outline.count)
+    return whole(outline.start), whole(outline.count)
 
 
 @inline

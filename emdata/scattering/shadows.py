@@ -1,8 +1,7 @@
 """Exact shadowing: the parts of a facet's outline that no nearer facet covers."""
 
-import numpy as np
 
-from emdata.scattering.compiling import HUGE, Record, inline
+from emdata.scattering.compiling import HUGE, Record, inline, whole
 from emdata.scattering.polygons import (
     Box,
     Line,
@@ -61,7 +60,7 @@ def keep_unshadowed(work: Workspace, target: int) -> None:
     while waiting and not state.full:
         waiting -= 1
         fragment = fragments[waiting]
-        polygon, first = polygon_of(fragment), np.int64(fragment.last)
+        polygon, first = polygon_of(fragment), whole(fragment.last)
         if (
             waiting + _HEADROOM > len(fragments)
             or polygon[0] + _HEADROOM * SCRATCH > state.piece_points
@@ -139,7 +138,7 @@ def _shortlist(work: Workspace, fragment: Record, box: Box) -> tuple[int, Line]:
     Returns the end of the new list, and a line to halve the fragment by, or zeros.
     """
     found = work.found
-    last = best = np.int64(fragment.last)
+    last = best = whole(fragment.last)
     largest = widest = tallest = 0.0
     for i in range(fragment.first, fragment.last):
         index = found[i]

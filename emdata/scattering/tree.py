@@ -4,7 +4,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from emdata.scattering.compiling import HUGE, entry, inline, inner
+from emdata.scattering.compiling import HUGE, entry, inline, inner, whole
 from emdata.scattering.lanes import LANES, lanes_meeting, lowest_lane
 from emdata.scattering.vectors import Vector, dot, load
 
@@ -57,8 +57,8 @@ def _build(
     """
     node, nodes = 0, 1
     while node < nodes:
-        _measure(boxes, order, groups, np.int64(0), ranges[node, 0], ranges[node, 1])
-        used = np.int64(1)
+        _measure(boxes, order, groups, whole(0), ranges[node, 0], ranges[node, 1])
+        used = whole(1)
         while used < LANES and _halve_widest(boxes, order, groups, used):
             used += 1
         for lane in range(LANES):

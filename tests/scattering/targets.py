@@ -36,6 +36,11 @@ def distance(s, reference):
     return np.linalg.norm(s - reference) / np.linalg.norm(reference)
 
 
+def reciprocal(s):
+    """(receive, transmit, frequency) as four channels, with HV and VH averaged."""
+    return ((s + s.swapaxes(0, 1)) / 2).reshape(4, -1)
+
+
 def sheet(corner, side, other_side):
     a, u, v = np.array([corner, side, other_side], float)
     return np.array([[a, a + u, a + u + v], [a, a + u + v, a + v]])

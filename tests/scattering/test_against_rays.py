@@ -7,7 +7,7 @@ from emdata.jit import kernel
 from emdata.scattering import sea
 from scripts.bench.ray_grid import basis, shoot
 from tests.scattering import targets
-from tests.scattering.targets import distance, solve
+from tests.scattering.targets import distance, reciprocal, solve
 
 GROUP = 12
 
@@ -64,10 +64,6 @@ def caster(triangles):
 
     tables = to_unit, boxes(GROUP), boxes(GROUP**2)
     return lambda origins, rays, _: first_hits(origins, np.array(rays, order="C"), *tables)
-
-
-def reciprocal(s):
-    return ((s + s.swapaxes(0, 1)) / 2).reshape(4, -1)
 
 
 def ray_error(triangles, theta, phi, frequency, density):
