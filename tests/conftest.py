@@ -8,6 +8,9 @@ from hypothesis import settings
 
 from emdata.cli import main
 
+# Tests run side by side, where PyTorch's threads would only wait for each other.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 
