@@ -134,7 +134,8 @@ class View:
         words = [self.polarization]
         for name, symbol in (("theta", "θ"), ("phi", "φ")):
             angles = np.concatenate([cut.cube[name].values for cut in cuts])
-            if np.ptp(angles) < 1:
+            swept = symbol == cuts[0].along and cuts[0].positions.size > 1
+            if np.ptp(angles) < 1 and not swept:
                 words.append(f"{symbol} {'≈' if np.ptp(angles) else '='} {angles[0]:.5g}°")
         levels = {name: self.cube[name].item() for name in ("scr", "snr") if name in self.cube}
         words += [f"{name.upper()} {db:g} dB" for name, db in levels.items() if not np.isnan(db)]
