@@ -31,5 +31,6 @@ class Model:
 
 MODELS = {
     "resnet": Model(("hrrp",), lambda shapes, classes: ResNet(shapes["hrrp"][0], classes)),
+    "resnet-rcs": Model(("rcs",), lambda shapes, classes: ResNet(shapes["rcs"][0], classes, "rcs")),
 }
 DEFAULT_MODEL = "resnet"

@@ -35,17 +35,19 @@ class ResNet(nn.Module):
     """A kernel-7 stem, four residual blocks and average pooling: 91 K parameters.
 
     Takes `{"hrrp": (batch, channels, length)}`, L2-normalized, and gives (batch, classes) logits.
+    With `reads="rcs"` it takes standardized RCS sweeps instead.
     """
 
-    def __init__(self, channels: int, classes: int) -> None:
+    def __init__(self, channels: int, classes: int, reads: str = "hrrp") -> None:
         super().__init__()
+        self.reads = reads
         self.stem = _convolution(channels, WIDTHS[0], 7)
         self.blocks = nn.Sequential(*(_Block(*widths) for widths in pairwise(WIDTHS)))
         self.head = nn.Linear(WIDTHS[-1], classes)
 
     def forward(self, inputs: Mapping[str, Tensor]) -> Tensor:
-        profile = inputs["hrrp"]
-        unit_power = profile * profile.shape[-1] ** 0.5
+        profile = inputs[self.reads]
+        unit_power = profile * profile.shape[-1] ** 0.5 if self.reads == "hrrp" else profile
         x = self.stem(unit_power.unsqueeze(2)).relu_()
         x = self.blocks(x.contiguous(memory_format=torch.channels_last))
         return self.head(x.mean(dim=(2, 3)))

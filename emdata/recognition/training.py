@@ -93,6 +93,8 @@ def train(
     folder = fresh_folder(model) if out is None else Path(out)
     check_destination(folder, overwrite)
     cube = conform(cube)
+    if model == "resnet" and not {"scattering", "hrrp"} & set(cube.data_vars):
+        model = "resnet-rcs"  # without phase there are no profiles
     names = classes(cube)
     if len(names) < 2:
         raise EmdataError(
