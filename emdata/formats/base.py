@@ -41,7 +41,7 @@ class File:
             self.start = b""
         self.encoding = json.detect_encoding(self.start)
         # The beginning as text, by which formats are recognized.
-        self.head = self.decode(self.start[:_HEAD])
+        self.head = self.decode(self.start[:_HEAD]).replace("\r\n", "\n").replace("\r", "\n")
 
     def decode(self, data: bytes) -> str:
         """Text with full-width characters, odd spaces and minus signs in their plain forms."""

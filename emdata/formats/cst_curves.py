@@ -280,7 +280,9 @@ def _check_runs(file: File, curves: list[Curve], facts: Facts) -> None:
         place = _PROBE.search(curve.label)
         named = [value for name, value in curve.parameters.items() if name.casefold() in used]
         other = seen.setdefault((column, place and place["place"], *named), curve)
-        if other is curve or np.array_equal(other.y, curve.y):
+        if other is curve or (
+            other.parameters == curve.parameters and np.array_equal(other.y, curve.y)
+        ):
             continue
         differing = [n for n, value in curve.parameters.items() if other.parameters.get(n) != value]
         if not differing:

@@ -146,7 +146,9 @@ class Facts:
     def channel(self, in_file: str | None = None, placeholder: str | None = None) -> str:
         """For one channel, which the file may name. `placeholder` serves if nothing does."""
         named = sorted(self._spellings(in_file is not None))
-        claims = [claim for claim in (in_file, *named, *self.options.polarization) if claim]
+        stated = self.options.polarization
+        stated = () if {in_file, *named} & set(stated) else stated
+        claims = [claim for claim in (in_file, *named, *stated) if claim]
         channels = {claim for claim in claims if claim in POLARIZATIONS}
         if len(channels) > 1 or len(set(map(_incident, claims))) > 1:
             raise self.error(

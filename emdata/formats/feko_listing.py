@@ -113,7 +113,7 @@ def beside(far_field: File, facts: Facts) -> Listing | None:
 
 def parse(file: File) -> Listing:
     text = plain_text(file)
-    named = re.search(rb"(?im)^File:[ \t]*(\S[^\r\n]*)", text[:4000])
+    named = re.search(rb"(?im)^ *File:[ \t]*(\S[^\r\n]*)", text[:4000])
     text = text.upper().replace(b",", b".")
     text = text.replace(b"\r", b"" if b"\r\n" in text else b"\n")
     starts = [found.start() for found in re.finditer(_SECTION, text)]

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from functools import partial
@@ -144,8 +145,14 @@ def _grid(name: str, value: Any) -> tuple[float, ...]:
     return tuple(number(name, angle, -720, 720) for angle in parse_grid(value).tolist())
 
 
+def _number(name: str, value: Any, low: float, high: float) -> float:
+    with suppress(ValueError):
+        value = float(value) if isinstance(value, str) else value
+    return number(name, value, low, high)
+
+
 def _amplitude(name: str, value: Any) -> float:
-    if abs(volts := number(name, value, -1e9, 1e9)) < 1e-9:
+    if abs(volts := _number(name, value, -1e9, 1e9)) < 1e-9:
         raise EmdataError("--amplitude is the incident field in V/m, and cannot be zero.")
     return volts
 
@@ -163,7 +170,7 @@ _CHECKS: dict[str, Callable[[str, Any], Any]] = {
     "phi": _grid,
     "angle_unit": partial(choice, choices=("deg", "rad")),
     "amplitude": _amplitude,
-    "distance": partial(number, low=1e-6, high=1e9),
+    "distance": partial(_number, low=1e-6, high=1e9),
     "columns": _comma_list,
     "variable": _comma_list,
     "dims": _comma_list,

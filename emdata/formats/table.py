@@ -154,6 +154,7 @@ def _profiles(found: Frame, facts: Facts) -> list[Sweep]:
     chosen = [at for at in _matching(facts.stated("profiles"), names) if at not in taken]
     if not chosen:
         raise facts.error(f"no column matches --profiles. Its columns are {listed(names)}.")
+    chosen = _in_cell_order(chosen, names, facts)
     cells = read_cells(found, [at for at, column in enumerate(columns) if column.role in TEXTS])
     data = [
         (columns[at], _content(cells, at, columns[at], may_lack=True))
@@ -179,6 +180,21 @@ def _profiles(found: Frame, facts: Facts) -> list[Sweep]:
     if unused := [names[at] for at in sorted(set(range(len(names))) - taken - set(chosen))]:
         facts.assume(f"Not used: {listed(unused)}.")
     return sweeps_from_looks(facts, "hrrp", axis, {"": values}, looks)
+
+
+def _in_cell_order(chosen: list[int], names: Sequence[str], facts: Facts) -> list[int]:
+    """Columns such as r0, r1, r10, r2 by their numbers, none of which may be missing."""
+    parts = [found for at in chosen if (found := re.fullmatch(r"(\D*)(\d{1,9})", names[at]))]
+    if len(parts) < len(chosen) or len({part[1].lower() for part in parts}) > 1:
+        return chosen
+    numbers = sorted((int(part[2]), at) for part, at in zip(parts, chosen, strict=True))
+    steps = np.diff([number for number, _ in numbers])
+    if steps.size and (uneven := (steps != steps.min()) | (steps == 0)).any():
+        raise facts.error(
+            f"the profile's columns skip or repeat a cell after {names[numbers[uneven.argmax()][1]]!r}. "
+            "Restore it, or narrow --profiles."
+        )
+    return [at for _, at in numbers]
 
 
 def _has_numbered_headings(found: Frame, facts: Facts) -> bool:

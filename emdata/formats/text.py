@@ -59,6 +59,11 @@ class Lines:
         shown = " ".join(self.line(index).split())[:100]
         return self.error(index, f"{shown!r} is not a row of numbers. {EXPORT_AGAIN}")
 
+    def check_no_text(self, first: int) -> None:
+        """From line `first` on, every line is blank or a row."""
+        if (stray := np.flatnonzero(self.counts[first:] == TEXT)).size:
+            raise self.not_a_row(first + stray[0])
+
     def rows(self, columns: int, first: int = 0) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
         """The rows from line `first` on, as (row, column), and the line of each."""
         at = np.flatnonzero(self.counts[first:] > 0) + first
@@ -90,20 +95,20 @@ def check_last_number(
 ) -> None:
     """Programs print a column in one format, which a number that was cut no longer has."""
     ended = file.data.rstrip(b"\0").endswith((b"\n", b"\r"))
-    if ended or text[-2] not in b"0123456789." or rows.size < 2:
+    if ended or text[-2] not in b"0123456789.":
         return
-    *before, last = (
-        re.sub(r"\d", "0", _last_cell(line(index))).lstrip("+-0").replace("-", "+")
-        for index in rows[-20:]
-    )
+    cells = [_cells(line(index))[-1] for index in rows[-20:]]
+    if rows.size == 1:  # a lone row has only its neighbour to go by, if that is in full format
+        cells = [c for c in _cells(line(rows[0]))[-2:-1] if re.search(r"\d{4}[eE]", c)] + cells
+    *before, last = (re.sub(r"\d", "0", cell).lstrip("+-0").replace("-", "+") for cell in cells)
     if len(set(before)) == 1 and before[0] != last and before[0].startswith(last):
         raise file.error(
             f"the file is cut short in its last number. {EXPORT_AGAIN}", int(rows[-1]) + 1
         )
 
 
-def _last_cell(row: str) -> str:
-    return re.split(r"[\s;,|]+" if "." in row else r"[\s;|]+", row)[-1]
+def _cells(row: str) -> list[str]:
+    return re.split(r"[\s;,|]+" if "." in row else r"[\s;|]+", row)
 
 
 def plain_text(file: File) -> bytes:

@@ -19,8 +19,8 @@ def by_ship(pieces: Sequence[Piece]) -> tuple[dict[str, list[Piece]], list[str]]
     nameless = [piece for piece in pieces if not piece.model]
     in_folder: dict[tuple[str, bool], list[Piece]] = defaultdict(list)
     for piece in nameless:
-        in_folder[_folder(piece.place)].append(piece)
-    stems = {piece: piece.stem for piece in nameless}
+        in_folder[_folder(piece.named_at)].append(piece)
+    stems = {piece: piece.named_at.names[0].rest for piece in nameless}
     homes: dict[str, set[str]] = defaultdict(set)
     for (folder, _), members in in_folder.items():
         for piece in members:

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from emdata.errors import EmdataError
-from emdata.formats.names import parse_name
+from emdata.formats.facts import Place
 from emdata.ingest.scan import Piece
 from emdata.ingest.spool import Spool
 
@@ -65,14 +65,23 @@ def _alone(piece: Piece, lacking: str) -> EmdataError:
 def _joined(first: Piece, second: Piece, spool: Spool) -> Piece:
     one, other = first.values.load(), second.values.load()
     values = one + other if first.variable == "re" else 10 ** (one / np.float32(20)) * other
-    stem = re.sub(r"([ _-])[ _-]+", r"\1", _PART.sub("", first.place.path.name))
     return replace(
         first,
         variable="scattering",
         values=spool.put(values.astype(np.complex64)),
         digests=tuple(dict.fromkeys(first.digests + second.digests)),
-        stem=first.stem
-        if first.place == second.place
-        else parse_name(stem, True).rest.strip(" _-"),
+        named_at=_without_parts(first.place, second.place),
         used={**first.used, **second.used},
     )
+
+
+def _without_parts(first: Place, second: Place) -> Place:
+    """`first` without the words that tell it from `second`, so that they name no ship."""
+
+    def plain(name: str) -> str:
+        if name in second.path.parts:
+            return name
+        return re.sub(r"^[ _-]+|[ _-]+(?=[ _.-]|$)", "", _PART.sub("", name))
+
+    path = first.path.parent / (plain(first.path.name) or first.path.name)
+    return Place(path, tuple(map(plain, first.inner)), first.outer)

@@ -28,7 +28,8 @@ class Piece:
     """A `Sweep` whose values are spooled.
 
     `angles` is (θ or φ, angle). Pieces with equal angles share one array, so `is` compares them.
-    `model` is the ship's name if anything states it, and `stem` what the file's name suggests.
+    `model` is the ship's name if anything states it, and `named_at` the path that may
+    suggest one.
     `used` holds the options that shaped the piece.
     """
 
@@ -41,7 +42,7 @@ class Piece:
     values: Spooled
     model: str | None
     named_by: str
-    stem: str
+    named_at: Place
     label: str | None
     calibrated: bool
     in_cells: bool
@@ -112,7 +113,7 @@ def _scan_file(
             grids.setdefault(angles.tobytes(), angles),
             spool.put(sweep.values),
             *_ship(sweep, plan),
-            stem=place.names[0].rest,
+            named_at=place,
             label=(plan.found and plan.found.label) or sweep.label,
             calibrated=sweep.calibrated,
             in_cells=sweep.in_cells,

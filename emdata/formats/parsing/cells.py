@@ -28,6 +28,7 @@ _IS_NUMBER = re.compile(
 # A spreadsheet's #N/A in the first column begins as a comment does.
 _COMMENT = re.compile(r'\s*"?(?:#(?!N/A|[A-Z/0]+[!?]|#+[\s,;]+[-+\d])|[%!]|//)|[-=_+|:;," \t]*$')
 _MARKS = np.isin(np.arange(256), list(b"#%!/"))
+_SUMMARIES = ("total", "sum", "mean", "average")
 _MISSING = {"nan": np.nan, "-nan": np.nan, "na": np.nan, "n/a": np.nan, "-inf": -np.inf}
 _SPACED_HEADING = re.compile(
     r'"[^"]*"|[^\s(\[]+(?:\s*(?:\((?:[^()]|\([^)]*\))*\)|\[[^\]]*\]|/\s*\w+))*'
@@ -75,9 +76,11 @@ class Cells:
         words = self._words(column, slice(None))
         names = {word: word.decode().strip().replace('""', '"') for word in set(words)}
         for word, name in names.items():
-            if "\ufffd" in name or not name.isprintable():
-                problem = "is not UTF-8 text. Save the file as UTF-8."
+            if re.search(r"[\x00-\x1f\ufffd]", name):
+                problem = "has a control character, or is not UTF-8. Save plain names as UTF-8."
                 raise self.error(words.index(word), column, problem)
+        if names[words[-1]].lower().rstrip(":s") in _SUMMARIES and words.count(words[-1]) == 1:
+            raise self.error(len(words) - 1, column, "begins a row of totals. Delete that row.")
         return np.array([names[word] for word in words], object)
 
     def numbers(self, column: int, may_lack: bool = False) -> np.ndarray:
@@ -87,6 +90,8 @@ class Cells:
             return values
         if not may_lack and (empty := kinds == _EMPTY).any():
             raise self.error(int(empty.argmax()), column, "is empty. Fill it in on every row.")
+        if (kinds == _EMPTY).all() and kinds.size > 1:
+            raise self.error(0, column, "is empty on every row. Fill it in, or delete it.")
         rows, others = np.flatnonzero(kinds == _WORD), []
         for row, word in zip(rows.tolist(), self._words(column, rows), strict=True):
             text = word.decode().strip()

@@ -198,6 +198,9 @@ def _groups(
     keys = zip(*(each[rows].tolist() for each in texts.values()), strict=True)
     group = np.fromiter((codes.setdefault(key, len(codes)) for key in keys), np.intp, rows.size)
     members = np.split(rows[np.argsort(group, kind="stable")], np.cumsum(np.bincount(group))[:-1])
+    for at, role in enumerate(texts):
+        if role != "polarization":
+            _check_spellings({key[at] for key in codes}, facts)
     for key, own in zip(codes, members, strict=True):
         names = dict(zip(texts, key, strict=True))
         if "polarization" in names:
@@ -213,3 +216,10 @@ def _groups(
         yield names, own
     if not wanted:
         raise facts.error("it holds no channel that --polarization asks for. Leave the option out.")
+
+
+def _check_spellings(names: set[str], facts: Facts) -> None:
+    seen: dict[str, str] = {}
+    for name in sorted(names):
+        if (other := seen.setdefault(name.casefold().rstrip("."), name)) != name:
+            raise facts.error(f"it has both {other!r} and {name!r}. Spell each name in one way.")
