@@ -8,9 +8,9 @@ currents of 1986. The form here is bistatic, as the paths by way of the sea need
 
 import math
 
-from emdata.scattering.beams import GRAZING
 from emdata.scattering.compiling import Record, entry, inline, inner
 from emdata.scattering.echoes import Matrix, add_line, fade_in, has_room
+from emdata.scattering.frames import GRAZING
 from emdata.scattering.scene import Geometry
 from emdata.scattering.vectors import Vector, cross, dot, load, minus, moved, scaled
 from emdata.scattering.workspace import Workspace

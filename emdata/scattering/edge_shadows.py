@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from emdata.scattering.beams import across
 from emdata.scattering.compiling import Record, entry, inline
+from emdata.scattering.frames import across
 from emdata.scattering.polygons import (
     border,
     border_slack,

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from emdata.scattering.beams import across, plane_depth, sees
+from emdata.scattering.beams import sees
 from emdata.scattering.compiling import HUGE, Record, entry, inline, whole
 from emdata.scattering.echoes import Matrix, add_polygon, fade_in, has_room
+from emdata.scattering.frames import across, plane_depth
 from emdata.scattering.polygons import (
     Line,
     Polygon,
@@ -19,7 +20,7 @@ from emdata.scattering.polygons import (
     value,
 )
 from emdata.scattering.scene import Geometry
-from emdata.scattering.vectors import Vector, dot, load, minus, moved, scaled
+from emdata.scattering.vectors import Vector, dot, load, moved, scaled
 from emdata.scattering.workspace import Workspace
 
 _FADE = np.radians(0.1)
@@ -110,11 +111,7 @@ def _path(beam: Record, facet: Record, radar: Record) -> Line:
     per_x, per_y, base = _on_facet(radar, facet)
     out, back = load(beam.direction), load(radar.direction)
     both = moved(out, back, 1.0)
-    return (
-        dot(both, per_x),
-        dot(both, per_y),
-        dot(out, minus(base, load(beam.origin))) + dot(back, base),
-    )
+    return dot(both, per_x), dot(both, per_y), dot(both, base) - dot(out, load(beam.origin))
 
 
 @inline

@@ -1,5 +1,6 @@
 """Exact shadowing: the parts of a facet's outline that no nearer facet covers."""
 
+import numpy as np
 
 from emdata.scattering.compiling import HUGE, Record, inline, whole
 from emdata.scattering.polygons import (
@@ -143,14 +144,14 @@ def _shortlist(work: Workspace, fragment: Record, box: Box) -> tuple[int, Line]:
     for i in range(fragment.first, fragment.last):
         index = found[i]
         outline = work.outlines[index]
-        if overlaps(outline, box):
-            width = min(outline.x1, box[1]) - max(outline.x0, box[0])
-            height = min(outline.y1, box[3]) - max(outline.y0, box[2])
-            cover = width * height * work.obstacles[index].fill
-            best = last if cover > largest else best
-            largest, widest, tallest = max(largest, cover), max(widest, width), max(tallest, height)
-            found[last] = index
-            last += 1
+        kept = overlaps(outline, box)
+        width = (min(outline.x1, box[1]) - max(outline.x0, box[0])) * kept
+        height = (min(outline.y1, box[3]) - max(outline.y0, box[2])) * kept
+        cover = width * height * work.obstacles[index].fill
+        best = last if cover > largest else best
+        largest, widest, tallest = max(largest, cover), max(widest, width), max(tallest, height)
+        found[np.uintp(last)] = index
+        last += kept
     if last > best:
         found[best], found[last - 1] = found[last - 1], found[best]
     if last - fragment.last > _CROWD:

@@ -68,7 +68,7 @@ def prepare(
     max_beams : the most beams in one look, beyond four for each facet; the smallest are dropped
     """
     _require_whole("bounces", bounces, 1, MOST_BOUNCES)
-    _require_whole("max_beams", max_beams, 100, 100_000_000)
+    _require_whole("max_beams", max_beams, 100, 10_000_000)
     if sea_state is not None:
         _require_whole("The sea state", sea_state, 0, len(sea.WAVE_HEIGHT_M) - 1)
     if not 0 <= tolerance <= 1:

@@ -1,4 +1,4 @@
-"""Tidy a triangle soup.
+"""Tidy a triangle soup: cut it at the waterline, and weld it.
 
 Triangles are (n, 3, 3) arrays of corners, or `faces` that index `vertices`. Nothing here trusts
 the order of a triangle's corners.

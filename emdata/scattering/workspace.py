@@ -16,13 +16,13 @@ POINT = _record(x="f8", y="f8")
 
 # A convex polygon across a beam: `count` points from `start` on, anticlockwise, and their box.
 # `near` is the least depth along the beam.
-OUTLINE = _record(x0="f8", x1="f8", y0="f8", y1="f8", near="f8", start="i4", count="i4")
+OUTLINE = _record(x0="f8", x1="f8", y0="f8", y1="f8", near="f8", start="u4", count="u4")
 
 # The part of a facet in the way of one `piece` of a bundle. Its plane is at depth a·x + b·y + c,
 # `facing` is the cosine between its normal and the beam, and `fill` is the share of its box that
 # its outline covers.
 OBSTACLE = _record(
-    a="f8", b="f8", c="f8", facing="f8", fill="f8", facet="i4", plane="i4", piece="i4"
+    a="f8", b="f8", c="f8", facing="f8", fill="f8", facet="u4", plane="i4", piece="u4"
 )
 
 # A plane wave that leaves the pieces `first` to `last` of a facet after its `bounce`-th
@@ -44,9 +44,9 @@ BEAM = _record(
 )
 
 # Part of an outline that has yet to be tested against the obstacles listed `first` to `last`.
-FRAGMENT = _record(start="i4", count="i4", first="i4", last="i4")
+FRAGMENT = _record(start="u4", count="u4", first="u4", last="u4")
 
-RANGE = _record(first="i4", last="i4")
+RANGE = _record(first="u4", last="u4")
 
 # The stretch of a wedge, in shares of its length, that a view sees.
 SPAN = _record(low="f8", high="f8", weight="f8", wedge="i8")
@@ -61,6 +61,7 @@ STATE = _record(
     pieces="i8",
     beams="i8",
     obstacles="i8",
+    obstacle_points="i8",
     spans="i8",
     echoes="i8",
     views="i8",
@@ -128,7 +129,7 @@ def allocate(geometry: Geometry, pieces: int) -> Workspace:
         outlines=np.empty(obstacles, OUTLINE),
         outline_blocks=np.empty(obstacles // BLOCK + 1, OUTLINE),
         fragments=np.empty(fragments, FRAGMENT),
-        found=np.empty(16 * obstacles + pieces, np.int32),
+        found=np.empty(16 * obstacles + pieces, np.uint32),
         spans=np.empty(4 * len(geometry.wedges) + pieces, SPAN),
         echoes=np.empty(8 * (pieces + len(geometry.wedges)) + SCRATCH, ECHO),
     )
