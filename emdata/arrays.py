@@ -48,7 +48,7 @@ def from_arrays(
     if len(names) != 1:
         raise EmdataError("Give exactly one of scattering, rcs and hrrp.")
     name = names[0]
-    data = _values(name, np.asarray(given[name]))
+    data = _values(name, np.asanyarray(given[name]))
     n_ships, n_polarizations, n_angles, length = data.shape
 
     axis_name = VARIABLES[name][0]
@@ -96,6 +96,8 @@ def _values(name: str, data: np.ndarray) -> np.ndarray:
             f"{name} must be numbers of shape (ship, polarization, angle, {VARIABLES[name][0]}), "
             f"not {data.dtype} of shape {data.shape}."
         )
+    if np.ma.isMaskedArray(data):
+        data = np.where(np.ma.getmaskarray(data), np.float32("nan"), np.ma.getdata(data))
     if name != "scattering" and data.dtype.kind == "c":
         raise EmdataError(f"{name} must be real. Complex sweeps belong in `scattering`.")
     if name == "hrrp" and (data < 0).any():

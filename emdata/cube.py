@@ -114,6 +114,9 @@ def conform(cube: xr.Dataset) -> xr.Dataset:
             f"This cube has emdata_format {cube.attrs['emdata_format']}, and this emdata reads "
             f"format {FORMAT}. Upgrade emdata."
         )
+    if "angle" in cube.coords and "theta" in cube.coords:  # as `set_xindex` leaves it
+        joint = "theta" in cube.xindexes
+        cube = (cube.reset_index("angle") if joint else cube).drop_vars("angle", errors="ignore")
     names = [name for name in VARIABLES if name in cube]
     if not names:
         raise EmdataError(f"A cube needs one of the variables {', '.join(VARIABLES)}.")
@@ -152,12 +155,26 @@ def _conformed(name: str, var: xr.Variable, dims: tuple[str, ...]) -> xr.Variabl
     if var.dims != dims:
         var = var.set_dims(dims)
     if name not in VARIABLES:
-        values = var.values.astype(object) if var.dtype.kind in "UT" else var.values
-        return variable(name, dims, values, **var.attrs)
+        return variable(name, dims, _typed(name, var.values), **var.attrs)
     dtype = VARIABLES[name][1]
     if var.dtype.kind == "c" and dtype is not np.complex64:
         raise EmdataError(f"`{name}` must be real. Complex sweeps belong in `scattering`.")
     return variable(name, dims, var.data.astype(dtype, copy=False), **var.attrs)
+
+
+def _typed(name: str, values: np.ndarray) -> np.ndarray:
+    """A coordinate's values in the schema's type."""
+    if name in ("ship", "label", "polarization", "feature"):
+        return np.array([str(value) for value in values.tolist()], object)
+    if name == "look_id" and values.dtype.kind not in "iu":
+        raise EmdataError(
+            "`look_id` has become floating-point, which loses the looks' identities. That comes "
+            "from padding or an outer join: join cubes with emdata.merge."
+        )
+    if name == "split" and not np.isin(values, list(PARTS.values())).all():
+        raise EmdataError(f"`split` holds values other than those of {PARTS}.")
+    types = {"look_id": np.uint64, "split": np.int8, "copy": np.int64}
+    return values.astype(types.get(name, np.float64), copy=False)
 
 
 def _check_axes(cube: xr.Dataset) -> None:

@@ -20,6 +20,7 @@ from emdata.options import valid_seed, whole_number
 from emdata.signal import augmentation
 
 MAX_BATCH_SIZE = 2**31
+_MAX_WORKERS = 4096
 
 Inputs = dict[str, torch.Tensor]
 
@@ -134,14 +135,14 @@ class Loader(data.IterableDataset[tuple[Any, ...]]):
 
     def __iter__(self) -> Iterator[tuple[Any, ...]]:
         worker = data.get_worker_info()
-        epoch = self._counter.begin(None if worker is None else worker.seed - worker.id)
+        number, workers = (0, 1) if worker is None else (worker.id, worker.num_workers)
+        epoch = self._counter.begin(number, workers)
         shuffle = np.random.default_rng([epoch, self.seed]) if self.shuffle else None
         samples = self.samples
         if self._redraw and epoch:
             samples = samples.redrawn(self._redraw(epoch))
         loads = epochs.plan(samples, self.batch_size, shuffle, self._drop_last)
-        share = loads if worker is None else loads[worker.id :: worker.num_workers]
-        return self._serve(samples, share)
+        return self._serve(samples, loads[number::workers])
 
     def _serve(self, samples: Samples, loads: Sequence[Rows]) -> Iterator[tuple[Any, ...]]:
         for positions, inputs in epochs.batches(samples, loads, self.batch_size):
@@ -200,26 +201,22 @@ def _epochs_draws(clean: xr.Dataset, options: Mapping[str, Any], epoch: int) -> 
 class _EpochCounter:
     """Counts a loader's epochs, also those run by its copies in `DataLoader` workers.
 
-    One word of shared memory holds the count and a mark of the pass that last raised it. All
-    workers of a pass have the same mark and write the same word, so they need no lock.
+    Each worker counts in its own word of shared memory, so they need no lock.
     """
 
     def __init__(self) -> None:
-        self._word = torch.zeros((), dtype=torch.int64).share_memory_()
-        self._own_passes = 0
+        self._begun = torch.zeros(_MAX_WORKERS, dtype=torch.int64).share_memory_()
 
-    def set(self, begun: int, mark: int = 0) -> None:
-        self._word.fill_(begun << 32 | mark)
+    def set(self, begun: int) -> None:
+        self._begun.fill_(begun)
 
-    def begin(self, workers_seed: int | None) -> int:
+    def begin(self, worker: int, workers: int) -> int:
         """The number of the epoch that is starting."""
-        self._own_passes += 1  # Persistent workers keep their seed from pass to pass.
-        mark = 0 if workers_seed is None else hash((workers_seed, self._own_passes)) % 2**32 | 1
-        begun, last_mark = divmod(int(self._word), 2**32)
-        if mark and mark == last_mark:
-            return begun - 1
-        self.set(begun + 1, mark)
-        return begun
+        epoch = int(self._begun[worker])
+        self._begun[worker] = epoch + 1
+        if worker == 0:  # for the workers that a later epoch may add
+            self._begun[workers:] = epoch + 1
+        return epoch
 
 
 def _part(layout: Layout, rows: Rows, split: str | None) -> Rows:

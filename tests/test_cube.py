@@ -36,6 +36,11 @@ def test_equal_looks_without_angles_are_all_kept():
     assert emdata.from_arrays(hrrp=np.ones((5, 8)), polarization="HH").sizes["angle"] == 5
 
 
+def test_masked_values_are_missing():
+    cube = emdata.from_arrays(hrrp=np.ma.masked_less([1, 2, -9999], 0), polarization="HH")
+    np.testing.assert_array_equal(cube.hrrp.squeeze(), [1, 2, np.nan])
+
+
 def test_look_ids_name_a_ship_and_a_direction():
     def one(ship, theta, phi):
         return look_ids([ship], [theta], [phi])[0, 0]
@@ -83,6 +88,7 @@ def test_bad_arrays_are_refused(options, message):
     [
         (lambda cube: cube.scattering, "not a DataArray"),
         (lambda cube: cube.drop_vars("look_id"), "look_id"),
+        (lambda cube: cube.pad(angle=(0, 2)), "floating-point"),
         (lambda cube: cube.isel(angle=[]), "empty along"),
         (lambda cube: cube.isel(ship=[0, 0]), "twice"),
         (lambda cube: cube.expand_dims("time"), "dimensions"),

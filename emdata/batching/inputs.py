@@ -9,11 +9,11 @@ import xarray as xr
 
 from emdata.batching.layout import Filter, Grain, Layout, Piece, Rows, select
 from emdata.batching.scaling import Statistics
-from emdata.cube import conform, in_blocks
+from emdata.cube import in_blocks
 from emdata.errors import EmdataError
-from emdata.provenance import edited_variables
 from emdata.signal.derivation import profile_options, rcs, with_derived
 from emdata.signal.features import FEATURES
+from emdata.signal.profiles import rcs_dbsm
 from emdata.signal.refresh import refresh
 from emdata.store.shards import reader_of
 
@@ -82,13 +82,12 @@ def with_inputs(
 
     Given `profiles`, the cube's are made that way as far as it can be done, whatever they were.
     """
-    cube = conform(cube)
-    edited = edited_variables(cube)
-    # A selection touches every variable alike. Only an edit to some can leave others stale.
-    cube = refresh(cube) if set() < edited < set(cube) else in_blocks(cube)
+    cube = refresh(cube)
     if set(inputs) != {"rcs"}:
         own = profile_settings(cube)
         window, cells, align = profiles or own
+        if cells and cells < cube.sizes.get("frequency", 0):  # cropped profiles cannot be derived
+            cells = None
         asked = window or own[0], cells or own[1], align
         if "hrrp" not in cube or ("scattering" in cube and asked != own):
             cube = with_derived(cube, **profile_options(cube, *asked))
@@ -113,7 +112,8 @@ class Reader:
 
     def __init__(self, cube: xr.Dataset, inputs: Sequence[str]) -> None:
         self._lazy = {name: cube[name].data for name in inputs}
-        self._stored = {n: reader for n in inputs if (reader := reader_of(self._lazy[n]))}
+        sources = {n: "scattering" if n == "rcs" and "scattering" in cube else n for n in inputs}
+        self._stored = {n: reader for n in inputs if (reader := reader_of(cube[sources[n]].data))}
         widest = max(inputs, key=lambda name: cube[name].shape[-1])
         if self._stored.keys() == self._lazy.keys():
             self.grain = Grain(self._stored[widest].layout.chunk_angles, slots_apart=True)
@@ -132,4 +132,5 @@ class Reader:
             lazy = {name: array[index] for name, array in self._lazy.items()}
             (cut,) = dask.compute(lazy, scheduler="synchronous")
         pick = piece.channels - channels.start, piece.angles - angles.start
-        return {name: values[pick] for name, values in cut.items()}
+        picked = {name: values[pick] for name, values in cut.items()}
+        return {name: rcs_dbsm(x) if x.dtype.kind == "c" else x for name, x in picked.items()}

@@ -37,9 +37,8 @@ def survey(
     cube = layout.cube
     source = next(name for name in VARIABLES if name in cube)
     names = list(dict.fromkeys([source, *inputs]))
-    # One graph for all variables, so that they share the blocks from which they derive.
-    arrays = dask.optimize(*(cube[name].data for name in names))
-    blocks = {n: a.to_delayed(optimize_graph=False) for n, a in zip(names, arrays, strict=True)}
+    # Not optimized one by one, so that the variables share the blocks from which they derive.
+    blocks = {name: cube[name].data.to_delayed(optimize_graph=False) for name in names}
     run = cube[source].data.chunksize[-2]
 
     def task(piece: Piece) -> Any:

@@ -13,7 +13,7 @@ from emdata.ingest.cubes import combine
 from emdata.ingest.join import join, ships_of
 from emdata.looks import NO_LOOK
 from emdata.provenance import Step, stamp, step_of
-from emdata.signal.refresh import up_to_date
+from emdata.signal.refresh import refresh
 
 REVISION = 1
 
@@ -27,7 +27,7 @@ def merge(cubes: Sequence[xr.Dataset], *, replace: bool = False) -> xr.Dataset:
     """
     if isinstance(cubes, xr.Dataset) or len(cubes) < 2:
         raise EmdataError("Give two or more versions to merge.")
-    parents, cubes = tuple(map(step_of, cubes)), [up_to_date(cube) for cube in cubes]
+    parents, cubes = tuple(map(step_of, cubes)), [refresh(cube) for cube in cubes]
     ships = [cube["ship"].values.tolist() for cube in cubes]
     counts = Counter(ship for own in ships for ship in own)
     repeated = sorted((ship for ship, count in counts.items() if count > 1), key=natural_key)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from emdata.cube import PARTS, POLARIZATIONS, SAMPLE_DIMS, classes, natural_key
+from emdata.cube import PARTS, POLARIZATIONS, SAMPLE_DIMS, natural_key
 from emdata.curation.aspect import (
     block_numbers,
     block_parts,
@@ -21,6 +21,7 @@ from emdata.errors import EmdataError
 from emdata.looks import NO_LOOK, mix, text_key
 
 TRAIN, VALIDATION, TEST, UNUSED = PARTS.values()
+_FEW_LOOKS = 10
 
 Options = Mapping[str, Any]
 
@@ -36,33 +37,54 @@ def assign_parts(cube: xr.Dataset, options: Options) -> xr.Variable:
         looks, stream = looks[:, None, :], mix(stream, copies, np.array(channels)[:, None])
     luck = mix(stream, looks)
     present = np.broadcast_to(looks != NO_LOOK, luck.shape)
+    turns = _turns(cube, options["seed"]).reshape(-1, *[1] * (looks.ndim - 1))
     if options["by"] == "ship":
         parts = np.where(present, _by_hull(cube, options)[:, None], UNUSED)
     elif "block" in options:
         parts = _by_blocks(cube, present, options)
     else:
-        parts = _by_chance(luck, present, options)
+        parts = _by_chance(_places(luck, present, turns), present, options)
     if "train" in options:
         kept = options["train"] / (1 - options["test"] - options["validation"])
-        spare = _places(mix(luck, TRAIN), parts == TRAIN) > kept
+        others = _turns(cube, options["seed"], stride=2**0.5).reshape(turns.shape)
+        spare = _places(mix(luck, TRAIN), parts == TRAIN, others) > kept
         parts = np.where(spare & (parts == TRAIN), UNUSED, parts)
     return xr.Variable(dims, parts.astype(np.int8))
 
 
-def _places(luck: np.ndarray, among: np.ndarray) -> np.ndarray:
+def _places(luck: np.ndarray, among: np.ndarray, turns: np.ndarray) -> np.ndarray:
     """Even places in (0, 1), in order of luck, for the chosen entries of each ship's row.
 
-    Each row has its own offset, so that shares of many small ships sum rightly.
+    Each row has an offset, which decides how its shares round. A row that is too short to hold
+    its shares takes its offset from `turns`, so that its class holds them.
     """
-    luck = np.where(among, luck, np.iinfo(np.uint64).max)
-    offset = ((mix(luck.min(axis=-1, keepdims=True)) >> np.uint64(44)) + 0.5) / 2**20
-    rank = luck.argsort(axis=-1).argsort(axis=-1)
-    return (rank + offset) / np.maximum(among.sum(axis=-1, keepdims=True), 1)
+    luck, count = np.where(among, luck, np.iinfo(np.uint64).max), among.sum(axis=-1, keepdims=True)
+    own = ((mix(luck.min(axis=-1, keepdims=True)) >> np.uint64(44)) + 0.5) / 2**20
+    offset = np.where(count < _FEW_LOOKS, turns, own)
+    return (luck.argsort(axis=-1).argsort(axis=-1) + offset) / np.maximum(count, 1)
 
 
-def _by_chance(luck: np.ndarray, present: np.ndarray, options: Options) -> np.ndarray:
+def _turns(cube: xr.Dataset, seed: int, stride: float = (5**0.5 - 1) / 2) -> np.ndarray:
+    """For each ship, a place in (0, 1). A class's are evenly spread by an irrational stride."""
+    turns = np.empty(cube.sizes["ship"])
+    for label, hulls in _hulls(cube).items():
+        start = mix(seed, text_key(label))[0] / 2**64
+        turns[hulls] = (start + np.arange(len(hulls)) * stride) % 1
+    return turns
+
+
+def _hulls(cube: xr.Dataset) -> dict[str, list[int]]:
+    """Each class's ships, in natural order."""
+    ships, labels = cube["ship"].values, cube["label"].values
+    hulls: dict[str, list[int]] = {}
+    for index in sorted(range(ships.size), key=lambda i: natural_key(ships[i])):
+        hulls.setdefault(labels[index], []).append(index)
+    return hulls
+
+
+def _by_chance(places: np.ndarray, present: np.ndarray, options: Options) -> np.ndarray:
     """Deal out each ship's looks in the asked shares. That stratifies by class too."""
-    places = (_places(luck, present) - options.get("fold", 0) * options["test"]) % 1
+    places = (places - options.get("fold", 0) * options["test"]) % 1
     limits = options["test"], options["test"] + options["validation"]
     return np.select(
         [~present, places < limits[0], places < limits[1]], [UNUSED, TEST, VALIDATION], TRAIN
@@ -85,10 +107,8 @@ def _by_blocks(cube: xr.Dataset, present: np.ndarray, options: Options) -> np.nd
 
 def _by_hull(cube: xr.Dataset, options: Options) -> np.ndarray:
     """Each ship's part. A class's only hull trains."""
-    ships, labels = cube["ship"].values, cube["label"].values
-    parts = np.full(ships.size, TRAIN)
-    for label in classes(cube):
-        hulls = sorted(np.flatnonzero(labels == label), key=lambda i: natural_key(ships[i]))
+    parts = np.full(cube.sizes["ship"], TRAIN)
+    for label, hulls in _hulls(cube).items():
         if len(hulls) > 1:
             parts[hulls] = _class_parts(len(hulls), mix(options["seed"], text_key(label)), options)
     return parts

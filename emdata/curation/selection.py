@@ -13,7 +13,7 @@ from emdata.errors import EmdataError
 from emdata.ingest.naming import canonical
 from emdata.looks import NO_LOOK, TICKS_PER_DEGREE, direction_ticks
 from emdata.provenance import Step, stamp, step_of
-from emdata.signal.refresh import refresh, up_to_date
+from emdata.signal.refresh import refresh
 from emdata.units import parse_frequency, parse_grid
 
 REVISION = 1
@@ -54,7 +54,7 @@ def select(
     scr, snr, copy
         The draws to keep.
     """
-    parent, cube = step_of(cube), up_to_date(cube)
+    parent, cube = step_of(cube), refresh(cube)
     options: dict[str, Any] = {}
     notes: list[str] = []
     if frequency is not None:

@@ -53,11 +53,11 @@ def export(
     paths = [vacant(out, overwrite, folder_mark=mark)]
     if kind == "csv":
         paths.append(vacant(f"{paths[0]}.json", overwrite))
-    step = step_of(cube)
     if edited_variables(cube):
         from emdata.signal.refresh import refresh
 
         cube = refresh(cube)
+    step = step_of(cube)
     cube = _with_only(in_blocks(cube), [variables] if isinstance(variables, str) else variables)
     record = {
         "id": step.id,

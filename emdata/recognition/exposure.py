@@ -35,8 +35,8 @@ class Exposure:
             if key not in ("units", "long_name")
         }
         looks, groups = layout.at(cube["look_id"], rows), _groups(layout, rows, split)
-        if "block" in split:
-            # A training block that the guard used up is still on the training side.
+        if "block" in split or "train" in split:
+            # What the guard or a training share left unused is still on the training side.
             every = np.arange(math.prod(layout.shape))
             guarded = every[layout.parts(every) == PARTS["unused"]]
             groups = np.union1d(groups, _groups(layout, guarded, split))

@@ -45,13 +45,13 @@ def grid_like(cube: xr.Dataset, model: xr.Dataset) -> Grid:
 
 def checked_grid(grid: Mapping[str, Any]) -> Grid:
     """A grid as a recipe gives it."""
-    for axis, values in grid.items():
+    for axis, values in grid.items() if isinstance(grid, Mapping) else ():
         if len(grid) == 1 and axis in ("frequency", "range") and np.shape(values) == (3,):
             first = number("like", values[0], -1e15, 1e15)
             last = number("like", values[1], np.nextafter(first, np.inf), 1e15)
             return {axis: [first, last, whole_number("like", values[2], 2, MAX_GRID_POINTS)]}
     raise EmdataError(
-        f"`like` is a cube, or frequency or range = [first, last, points], not {dict(grid)!r}."
+        f"`like` is a cube, or frequency or range = [first, last, points], not {grid!r}."
     )
 
 

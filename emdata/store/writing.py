@@ -11,12 +11,13 @@ import xarray as xr
 import emdata
 from emdata.cube import VARIABLES, contents, in_blocks
 from emdata.errors import DamagedDataError
+from emdata.identity import canonical_json
 from emdata.provenance import Step, edited_variables, step_of
 from emdata.store.files import damaged, publish
 from emdata.store.journal import Journal, append
 from emdata.store.leases import lease
 from emdata.store.links import versions_read
-from emdata.store.manifest import CUBE, Version, read_manifest, write_manifest
+from emdata.store.manifest import CUBE, Version, read_manifest, read_summary, write_manifest
 from emdata.store.zarr_cube import write_cube
 
 _LIBRARIES = ("numpy", "scipy", "numba", "xarray", "dask", "zarr")
@@ -26,18 +27,17 @@ log = logging.getLogger(__name__)
 
 def commit(root: Path, cube: xr.Dataset, name: str | None) -> Version:
     """See `Store.commit`."""
-    step = step_of(cube)
     if edited_variables(cube):
         from emdata.signal.refresh import refresh
 
-        cube = refresh(cube)
-        step = step if step.external_data is None else step_of(cube)
+        cube = refresh(cube)  # if that changes anything, the cube is external
+    step = step_of(cube)
     cube, folder = in_blocks(cube), root / "versions" / step.id
     needs = {step.id}.union(*(versions_read(cube[key].data) for key in VARIABLES if key in cube))
     with lease(root, needs) as scratch:
         reused = folder.is_dir() or not _write(cube, step, scratch / "version", folder)
         journal = Journal.read(root)
-        name = name or _name(step, journal)
+        name = name or _default_name(step, journal, folder.parent)
         version = Version(folder, name, read_manifest(folder), reused)
         if reused:
             _check_complete(version)
@@ -74,6 +74,17 @@ def _shards_by_hash(step: Step, versions: Path) -> dict[str, Path]:
             continue
         known |= {e["xxh128"]: versions / parent.id / CUBE / key for key, e in files.items()}
     return known
+
+
+def _default_name(step: Step, journal: Journal, versions: Path) -> str:
+    """`_name`, made unique where it stands for the same step with other options."""
+    name = _name(step, journal)
+    holder = journal.latest.get(name, step.id)
+    if step.parents and step.id not in journal.names and holder != step.id:
+        held = read_summary(versions / holder)
+        if canonical_json(held["parameters"]) != canonical_json(step.parameters):
+            return f"{name}-{step.id[:4]}"
+    return name
 
 
 def _name(step: Step, journal: Journal) -> str:

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import torch
+from torch.utils.data import DataLoader
 
 import emdata
 from emdata.torch import Dataset, loader
@@ -42,3 +43,18 @@ def test_other_data_is_aligned_as_the_training_data_was():
     plain = Dataset(CLEAN).preprocessing
     profiles = epoch(loader(emdata.derive(CLEAN, align="peak"), preprocessing=plain, shuffle=False))
     assert torch.equal(profiles, epoch(loader(CLEAN, shuffle=False)))
+
+
+def test_epochs_advance_under_workers_whatever_the_global_seed():
+    batches, orders = loader(CLEAN, batch_size=64), []
+    for workers in (1, 1, 0):
+        torch.manual_seed(0)
+        orders.append(epoch(DataLoader(batches, batch_size=None, num_workers=workers)))
+    alone = loader(CLEAN, batch_size=64)
+    assert all(torch.equal(order, epoch(alone)) for order in orders)
+
+
+def test_a_thinned_split_is_evaluated_on_its_fixed_test_part(tmp_path):
+    cube = emdata.split(CLEAN, "look", test=0.1, validation=0, train=0.2)
+    run = emdata.train(cube, epochs=1, out=tmp_path / "run")
+    assert emdata.evaluate(run.path, cube).scores.samples == run.test.scores.samples == 72

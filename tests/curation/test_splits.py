@@ -84,6 +84,20 @@ def test_many_ships_with_few_looks_sum_to_the_asked_shares():
     np.testing.assert_allclose(shares(emdata.split(cube, "look")), [0.7, 0.1, 0.2], atol=0.02)
 
 
+@pytest.mark.parametrize("looks", [1, 3])
+def test_classes_of_ships_with_few_looks_hold_the_shares(looks):
+    cube = random_cube(100, phi=range(looks), points=2, label=np.arange(100) // 20)
+    tests = (emdata.split(cube, "look").split == 2).values.reshape(5, -1).sum(axis=1)
+    np.testing.assert_allclose(tests, 4 * looks, atol=1)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_bow_sector_is_split_as_the_full_circle_is(seed):
+    full, sector = (random_cube(phi=range(-n, n + 1), points=2) for n in (179, 60))
+    expected = emdata.split(full, seed=seed).split[:, 120:-120]
+    np.testing.assert_array_equal(emdata.split(sector, seed=seed).split[:, 1:-1], expected)
+
+
 def test_random_parts_copies_and_polarizations():
     cube = emdata.split(emdata.augment(FULL, scr=10, copies=3), "random")
     np.testing.assert_allclose(shares(cube), [0.7, 0.1, 0.2])

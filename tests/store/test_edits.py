@@ -6,6 +6,7 @@ import xarray as xr
 
 import emdata
 from emdata import EmdataError
+from emdata.torch import Dataset
 from tests.cubes import random_cube
 
 
@@ -35,6 +36,9 @@ def one_value_set(cube):
         lambda cube: cube.isel(angle=[3, 1], polarization=0),
         lambda cube: cube.assign_coords(label=("ship", ["a", "a", "b"])),
         lambda cube: cube.transpose("frequency", ...).assign_attrs(note="mine"),
+        lambda cube: cube.set_xindex(["theta", "phi"]).isel(ship=[0, 1]),
+        lambda cube: cube.set_xindex(["theta", "phi"]).sel(theta=90, phi=30),
+        lambda cube: cube.assign_coords(label=("ship", [1, 2, 1])),
         doubled_in_place,
         one_value_set,
     ],
@@ -77,6 +81,34 @@ def test_an_edit_that_cannot_be_placed_is_refused_rather_than_lost(version):
     np.testing.assert_array_equal(
         emdata.Store().commit(cube.drop_vars("scattering")).open().hrrp, cube.hrrp
     )
+
+
+def test_an_edit_to_profiles_without_features_is_refused_rather_than_lost(version):
+    cube = version.open().compute().drop_dims("feature")
+    with pytest.raises(EmdataError, match="Drop `scattering`"):
+        emdata.Store().commit(cube.assign(hrrp=cube.hrrp / cube.hrrp.max("range")))
+
+
+def test_one_id_never_holds_two_sets_of_data(version, tmp_path, caplog):
+    edited = version.open().assign(features=lambda cube: cube.features * 0)
+    kept = emdata.Store().commit(emdata.split(edited))
+    renewed = emdata.Store(tmp_path / "other").commit(emdata.split(edited.drop_encoding()))
+    assert not kept.open().features.any()
+    assert renewed.open().features.any()
+    assert "derived anew" in caplog.text
+    assert kept.id != renewed.id
+
+
+def test_a_selection_keeps_the_steps_after_it(version):
+    stored = emdata.Store().commit(emdata.split(version.open().isel(ship=[0, 2])))
+    assert [step["step"] for step in stored.lineage()] == ["split", "external"]
+
+
+def test_the_loader_serves_nothing_stale(version):
+    cube = version.open().isel(ship=[0, 1])
+    cube["scattering"] = cube.scattering.where(cube.frequency < 3.008e9, 0)
+    expected = emdata.derive(cube, window="hann", cells=64)
+    np.testing.assert_array_equal(Dataset(cube)[5][0]["hrrp"], Dataset(expected)[5][0]["hrrp"])
 
 
 def test_profiles_of_a_sweep_made_uneven_are_dropped(version):

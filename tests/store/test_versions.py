@@ -51,6 +51,12 @@ def test_a_step_already_done_is_reused_without_computing(store):
         store.commit(random_cube())
 
 
+def test_other_options_do_not_take_a_default_name(store):
+    clean = store.commit(random_cube(), "clean").open()
+    first, second = (store.commit(emdata.augment(clean, scr=10, shape=shape)) for shape in (2, 5))
+    assert (store.resolve("clean-scr10").id, store.resolve(second.name).id) == (first.id, second.id)
+
+
 def test_a_ref_is_a_names_latest_version_before_an_id_prefix(store):
     first, second = store.commit(random_cube(1), "fleet"), store.commit(random_cube(2), "fleet")
     assert store.resolve("fleet").id == second.id
