@@ -86,9 +86,18 @@ def _by_chance(places: np.ndarray, present: np.ndarray, options: Options) -> np.
     """Deal out each ship's looks in the asked shares. That stratifies by class too."""
     places = (places - options.get("fold", 0) * options["test"]) % 1
     limits = options["test"], options["test"] + options["validation"]
-    return np.select(
+    parts = np.select(
         [~present, places < limits[0], places < limits[1]], [UNUSED, TEST, VALIDATION], TRAIN
     )
+    # In a tiny cube, rounding can leave a part empty. It gets the nearest look that is spare.
+    for part, asked in (
+        (TEST, "folds" not in options and limits[0]),
+        (VALIDATION, options["validation"]),
+    ):
+        spare = (parts == TRAIN) & ((parts == TRAIN).sum(axis=-1, keepdims=True) > 1)
+        if asked and spare.any() and not (parts == part).any():
+            parts.flat[np.where(spare, places, np.inf).argmin()] = part
+    return parts
 
 
 def _by_blocks(cube: xr.Dataset, present: np.ndarray, options: Options) -> np.ndarray:

@@ -98,6 +98,12 @@ def test_a_bow_sector_is_split_as_the_full_circle_is(seed):
     np.testing.assert_array_equal(emdata.split(sector, seed=seed).split[:, 1:-1], expected)
 
 
+@pytest.mark.parametrize("seed", range(10))
+def test_a_tiny_cube_fills_its_parts_whatever_the_seed(seed):
+    cube = emdata.split(random_cube(2, phi=[0, 45, 90], points=2), "look", seed=seed)
+    assert set(cube.split.values.ravel()) == {0, 1, 2}
+
+
 def test_random_parts_copies_and_polarizations():
     cube = emdata.split(emdata.augment(FULL, scr=10, copies=3), "random")
     np.testing.assert_allclose(shares(cube), [0.7, 0.1, 0.2])
