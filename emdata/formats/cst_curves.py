@@ -5,6 +5,7 @@ put together after all files are read, since they are often exported apart.
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
@@ -23,7 +24,6 @@ from emdata.formats.parsing.columns import (
     parse_heading,
 )
 from emdata.formats.parsing.rows import sweeps_from_columns
-from emdata.formats.parsing.signals import Data
 from emdata.formats.text import TEXT, Lines, split_lines
 from emdata.units import SPEED_OF_LIGHT
 
@@ -75,10 +75,11 @@ def read(file: File, facts: Facts) -> Reading:
         raise facts.lacking(
             f"{unnamed[0].heading!r} does not say whether it is in dB or linear.", scale="db"
         )
-    sweeps = [sweep for curve in curves for sweep in _sweeps(file, curve, facts)]
+    pairs = list(zip(curves, columns, strict=True))
+    _check_runs(file, pairs, facts)
+    sweeps = [sweep for run in _runs(pairs) for sweep in _sweeps(file, run, facts)]
     if not sweeps:
         raise file.error("it holds no channel that --polarization asks for. Leave the option out.")
-    _check_runs(file, curves, facts)
     return Reading((file.digest(),), tuple(sweeps))
 
 
@@ -127,12 +128,13 @@ def _heads(lines: Lines) -> Iterator[tuple[int, dict[str, str], list[str]]]:
 
 
 def _headings(text: str) -> list[str]:
+    if text.startswith('"#""'):  # as a spreadsheet saves it again
+        text = text[1:].replace('"""', '"', 1).replace('""', '"', 1)
     quoted = re.findall(r'"([^"]+)"', text)
-    return (
-        quoted
-        if len(quoted) > 1
-        else re.split(r"\s*[\t;]\s*|(?<=\S)\s{2,}|(?<=[zZ]),", text.lstrip("#"))
-    )
+    if len(quoted) > 1:
+        return quoted
+    cells = re.split(r'\s*[\t;]\s*|(?<=\S)\s{2,}|(?<=[zZ"]),', text.lstrip("#"))
+    return [cell.strip('"') for cell in cells if cell]
 
 
 def _column(file: File, curve: Curve) -> Column:
@@ -179,8 +181,24 @@ def _column(file: File, curve: Curve) -> Column:
     return Column(curve.label, VALUE, unit, channel, part, quantity)
 
 
-def _sweeps(file: File, curve: Curve, facts: Facts) -> list[Sweep]:
-    column, count = _column(file, curve), curve.x.size
+def _runs(curves: list[tuple[Curve, Column]]) -> list[list[tuple[Curve, Column]]]:
+    """The curves of one label and part, whatever their run: they are read as one long table."""
+    groups = defaultdict(list)
+    for curve, column in curves:
+        key = _name(curve), curve.x_heading, tuple(curve.parameters), column.part, column.unit
+        groups[key].append((curve, column))
+    return list(groups.values())
+
+
+def _name(curve: Curve) -> str:
+    """A label without the run's number and the part's name."""
+    return re.sub(r"\s*\(\d+\)\s*$", "", _PART.sub("", curve.label))
+
+
+def _sweeps(file: File, group: list[tuple[Curve, Column]], facts: Facts) -> list[Sweep]:
+    (curve, column), curves = group[0], [curve for curve, _ in group]
+    sizes = [each.x.size for each in curves]
+    count = sum(sizes)
     if column.channel == "total" and column.part != "magnitude":
         raise file.error(f"{curve.label!r} has no usable phase. Export Theta and Phi.", curve.line)
     if len(column.channel) == 1 and not any(name[0] == column.channel for name in facts.channels()):
@@ -193,10 +211,12 @@ def _sweeps(file: File, curve: Curve, facts: Facts) -> list[Sweep]:
             f"its curves run over {curve.x_heading!r}, which is no known frequency or angle.",
             map={"phi": curve.x_heading},
         )
-    data = [(x, curve.x), (column, curve.y)]
-    data += [
-        _parameter(each, curve.parameters[names[at]], count, facts) for at, each in stated.items()
-    ]
+    data = [(x, np.concatenate([each.x for each in curves]))]
+    data.append((column, np.concatenate([each.y for each in curves])))
+    for at, meaning in stated.items():
+        values = [_parameter(meaning, each.parameters[names[at]], facts) for each in curves]
+        kind = object if meaning.role in TEXTS else float
+        data.append((meaning, np.repeat(np.array(values, kind), sizes)))
     given = {cube_role(each.role) for each, _ in data}
     observed = None
     if probe := _PROBE.search(curve.label):
@@ -215,24 +235,23 @@ def _sweeps(file: File, curve: Curve, facts: Facts) -> list[Sweep]:
             "is, state that.",
             monostatic=True,
         )
-    # Each part of a run has the same label, but for the run's number and the part's name.
-    run = repr((re.sub(r"\s*\(\d+\)\s*$", "", _PART.sub("", curve.label)), curve.parameters))
+    run = repr((_name(curve), sorted(repr(each.parameters) for each in curves)))
     sweeps = sweeps_from_columns(file, facts, data, observed)
     if probe and column.quantity == "field":
         sweeps = [_at_origin(sweep, facts) for sweep in sweeps]
     return [replace(sweep, run=run) for sweep in sweeps]
 
 
-def _parameter(column: Column, value: str, count: int, facts: Facts) -> Data:
+def _parameter(column: Column, value: str, facts: Facts) -> str | float:
     if column.role in TEXTS:
-        return column, np.full(count, value, object)
+        return value
     try:
         number = float(value.replace(",", "."))
     except ValueError:
         number = np.nan
     if not np.isfinite(number):
         raise facts.error(f"the parameter {column.heading} is {value!r}, which is not a number.")
-    return column, np.full(count, number)
+    return number
 
 
 def _probe_direction(probe: re.Match[str]) -> dict[str, float]:
@@ -271,15 +290,16 @@ def _at_origin(sweep: Sweep, facts: Facts) -> Sweep:
     return replace(sweep, values=(sweep.values * factor).astype(np.complex64))
 
 
-def _check_runs(file: File, curves: list[Curve], facts: Facts) -> None:
+def _check_runs(file: File, curves: list[tuple[Curve, Column]], facts: Facts) -> None:
     """Runs must differ in a parameter that --map names, or they would pass for one look."""
     used = {name.casefold() for name in facts.options.map.values()}
     seen: dict[tuple, Curve] = {}
-    for curve in curves:
-        column = replace(_column(file, curve), heading="")
+    for curve, column in curves:
         place = _PROBE.search(curve.label)
         named = [value for name, value in curve.parameters.items() if name.casefold() in used]
-        other = seen.setdefault((column, place and place["place"], *named), curve)
+        other = seen.setdefault(
+            (column.channel, column.part, place and place["place"], *named), curve
+        )
         if other is curve or (
             other.parameters == curve.parameters and np.array_equal(other.y, curve.y)
         ):

@@ -5,7 +5,7 @@ It lacks the incident wave's polarization and phase, which the run's .out listin
 
 import math
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,15 +21,30 @@ _COLUMNS = ("theta", "phi", "re(etheta)", "im(etheta)", "re(ephi)", "im(ephi)")
 _COLUMNS_RCS = ("rcs(theta)", "rcs(phi)")
 _FILE_TYPE = re.compile(r"(?i)##\s*file\s+type\s*:\s*far\s*field")
 _NUMBER = re.compile(r"[-+]?\d+(?:[.,]\d+(?=[eE])|\.\d*)?(?:[eE][-+]?\d+)?")
-_GLOBAL_AXES = {"u-vector": [1, 0, 0], "v-vector": [0, 1, 0]}
+_MOST_KEYS = 200
+_GLOBAL_FRAME = {"origin": [0, 0, 0], "u-vector": [1, 0, 0], "v-vector": [0, 1, 0]}
+_COMMENT, _STRAY = ":comment", ":stray"  # no key has a colon
 
 
-@dataclass
-class _Block:
-    model: str | None
-    line: int = 0  # of the headings
-    headings: tuple[str, ...] = ()
-    keys: dict[str, str] = field(default_factory=dict)
+@dataclass(frozen=True, eq=False)
+class _Blocks:
+    """The headers of all blocks. A sweep repeats few lines, so each is parsed once.
+
+    `lines` are those of the headings. `keys` gives each block's value of a key as an index into
+    `values`, or −1.
+    """
+
+    headings: tuple[str, ...]
+    lines: NDArray[np.intp]
+    values: list[str]
+    keys: dict[str, NDArray[np.intp]]
+
+    def of(self, key: str) -> tuple[list[tuple[str | None, int]], NDArray[np.intp]]:
+        """A key's different values, each with a line where it holds, and which each block has."""
+        codes = self.keys.get(key, np.full(self.lines.size, -1))
+        distinct, first, which = np.unique(codes, return_index=True, return_inverse=True)
+        values = [self.values[code] if code >= 0 else None for code in distinct.tolist()]
+        return list(zip(values, self.lines[first].tolist(), strict=True)), which
 
 
 def recognizes(file: File) -> bool:
@@ -39,14 +54,14 @@ def recognizes(file: File) -> bool:
 def read(file: File, facts: Facts) -> Reading:
     lines = split_lines(file)
     blocks = _blocks(lines)
-    frequency, *incident = np.array([_excitation(lines, block, facts) for block in blocks]).T
-    headings = blocks[0].headings
-    rows, at = lines.rows(len(headings), blocks[0].line)
-    owner = np.searchsorted([block.line for block in blocks], at) - 1
+    _check_kind(lines, blocks, facts)
+    (frequency,) = _numbers(lines, blocks, "frequency", 1).T
+    incident = _numbers(lines, blocks, "incident wave direction", 2).T
+    headings = blocks.headings
+    rows, at = lines.rows(len(headings), blocks.lines[0])
+    owner = np.searchsorted(blocks.lines, at) - 1
     theta, phi, *parts = rows.T[[headings.index(name) for name in _COLUMNS]]
-    _check_monostatic(
-        lines, blocks, owner, at, np.array([theta, phi]) - np.array(incident)[:, owner]
-    )
+    _check_monostatic(lines, blocks, owner, at, np.array([theta, phi]) - incident[:, owner])
     fields = np.array([parts[0] + 1j * parts[1], parts[2] + 1j * parts[3]])
     rcs = rows.T[[headings.index(name) for name in _COLUMNS_RCS]]
     _check_amplitude(lines, at, fields, rcs)
@@ -60,16 +75,17 @@ def read(file: File, facts: Facts) -> Reading:
         feko_listing.check_agreement(listing, file, at + 1, where, turn, fields)
         facts.assume("The .out listing beside a Feko far field gives its incident wave.")
     sweeps = []
-    models = np.array([block.model for block in blocks], object)
+    models, of_model = blocks.of("#source")
     for number, wave in enumerate(waves or [None]):
         channels = feko_listing.channels_of(wave, waves, facts) if wave else facts.channels()
         sense = np.exp(-1j * np.angle(wave.volts)) if wave else _usual_sense(channels, facts)
-        for model in dict.fromkeys(models[turn == number] if channels else ()):
-            own = (models == model) & (turn == number)
+        for index, (model, _) in enumerate(models):
+            if not (channels and (own := (of_model == index) & (turn == number)).any()):
+                continue
             _check_one_wave(lines, at[own], where[:, own], amplitudes[:, own])
             columns = {name: amplitudes[row, own] * sense for name, row in channels.items()}
             place = frequency[own], theta[own], phi[own]
-            sweeps.append(sweep_from_rows(file, *place, columns, model))
+            sweeps.append(sweep_from_rows(file, *place, columns, model or None))
     digests = (file.digest(), *([listing.file.digest()] if listing else []))
     return Reading(digests, tuple(sweeps))
 
@@ -85,89 +101,110 @@ def _usual_sense(channels: dict[str, int], facts: Facts) -> float:
 
 def _places(coordinates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The first row at each frequency and direction, and which of them each row has."""
-    _, first, same = np.unique(coordinates.T, axis=0, return_index=True, return_inverse=True)
-    return first, same.ravel()
+    codes = np.zeros(coordinates.shape[1], np.intp)
+    for values in coordinates:
+        distinct = np.unique(values)
+        codes = codes * distinct.size + np.searchsorted(distinct, values)
+    _, first, same = np.unique(codes, return_index=True, return_inverse=True)
+    return first, same
 
 
-def _blocks(lines: Lines) -> list[_Block]:
-    blocks: list[_Block] = []
-    block = _Block(None)
-    headings: dict[str, tuple[str, ...]] = {}
-    for index in np.flatnonzero(lines.counts == TEXT).tolist():
-        text = lines.line(index).lstrip('"')
-        if not text.startswith("#"):
-            if blocks and not text.startswith("**"):
-                raise lines.not_a_row(index)
-            continue
-        key, colon, value = text.partition(":")
-        key = key.lstrip("#").strip().lower()
-        if colon and text.startswith("##"):
-            if key == "source":
-                block.model = value.strip(' \t;,"') or None
-        elif colon:
-            block.keys[key] = value.strip(' \t;,"')
-        elif "theta" in key or block.keys:
-            if key not in headings:
-                headings[key] = tuple(re.findall(r"[a-z][a-z_']*(?:\([a-z]+\))?", key))
-            block.line, block.headings = index, headings[key]
-            if blocks and block.headings != blocks[0].headings:
-                raise lines.error(index, f"these headings differ from the first. {EXPORT_AGAIN}")
-            blocks.append(block)
-            block = _Block(block.model)
-    if not blocks or block.keys or lines.line(lines.counts.size - 1) == "#":
-        raise lines.error(lines.counts.size - 1, f"the file is cut short. {EXPORT_AGAIN}")
-    if (above := np.flatnonzero(lines.counts[: blocks[0].line] > 2)).size:
+def _entry(text: str) -> tuple[str, str]:
+    """A line's key and value. Headings have the key "", and a file's own keys begin with #."""
+    text = text.lstrip('"')
+    if not text.startswith("#"):
+        return _COMMENT if text.startswith("**") else _STRAY, ""
+    key, colon, value = text[1:].partition(":")
+    if colon:
+        return key.strip().lower(), value.strip(' \t;,"')
+    names = re.findall(r"[a-z][a-z_']*(?:\([a-z]+\))?", key.lower())
+    return "" if "theta" in key.lower() else _COMMENT, " ".join(names)
+
+
+def _blocks(lines: Lines) -> _Blocks:
+    at = np.flatnonzero(lines.counts == TEXT)
+    texts, code = lines.distinct(at)
+    keys, values = map(list, zip(*map(_entry, texts), strict=True))
+    if len(set(keys)) > _MOST_KEYS:
+        raise lines.file.error(f"its headers are damaged. {EXPORT_AGAIN}")
+    names, kind = np.unique([key[:40] for key in keys], return_inverse=True)
+    kind = kind[code]
+    own = {str(name): np.flatnonzero(kind == number) for number, name in enumerate(names)}
+    heads = own.pop("", at[:0])
+    last = lines.counts.size - 1
+    if not heads.size or lines.line(last) == "#":
+        raise lines.error(last, f"the file is cut short. {EXPORT_AGAIN}")
+    if (stray := own.pop(_STRAY, at[:0])).max(initial=-1) > heads[0]:
+        raise lines.not_a_row(at[stray[stray > heads[0]][0]])
+    if (above := np.flatnonzero(lines.counts[: at[heads[0]]] > 2)).size:
         raise lines.error(above[0], f"this row has no headings. {EXPORT_AGAIN}")
-    return blocks
+    headings = values[code[heads[0]]]
+    if (other := np.array([value != headings for value in values])[code[heads]]).any():
+        raise lines.error(
+            at[heads[other][0]], f"these headings differ from the first. {EXPORT_AGAIN}"
+        )
+    found = {}
+    for key, places in own.items():
+        if key == "#source":  # it holds until the next one
+            canonical = np.array([values.index(values[each]) for each in code[places]] + [-1])
+            found[key] = canonical[np.searchsorted(places, heads) - 1]
+        elif key != _COMMENT and not key.startswith("#"):
+            if places[-1] > heads[-1]:
+                raise lines.error(last, f"the file is cut short. {EXPORT_AGAIN}")
+            found[key] = np.full(heads.size, -1)
+            found[key][np.searchsorted(heads, places)] = code[places]
+    return _Blocks(tuple(headings.split()), at[heads], values, found)
 
 
-def _numbers(lines: Lines, block: _Block, key: str, count: int) -> list[float]:
-    value = block.keys.get(key, "")
-    if count == 1:
-        value = value.replace(",", ".")
+def _numbers(lines: Lines, blocks: _Blocks, key: str, count: int) -> np.ndarray:
+    """A key's numbers, as (block, number)."""
+    values, which = blocks.of(key)
+    return np.array([_parsed(lines, key, count, *each) for each in values])[which]
+
+
+def _parsed(lines: Lines, key: str, count: int, value: str | None, line: int) -> list[float]:
+    value = (value or "").replace(",", "." if count == 1 else ",")
     found = [float(number.replace(",", ".")) for number in _NUMBER.findall(value)]
     clean = not _NUMBER.sub("", value).strip("(),; \t")
     if len(found) != count or not clean or not math.isfinite(sum(found)):
-        raise lines.error(
-            block.line, f"this block has no readable '#{key.title()}'. {EXPORT_AGAIN}"
-        )
+        raise lines.error(line, f"this block has no readable '#{key.title()}'. {EXPORT_AGAIN}")
     return found
 
 
-def _excitation(lines: Lines, block: _Block, facts: Facts) -> list[float]:
-    """The block's frequency and incident θ and φ, if it is an RCS block in the global frame."""
-    kind = block.keys.get("result type", "Gain")
-    if kind.lower() != "rcs":
+def _check_kind(lines: Lines, blocks: _Blocks, facts: Facts) -> None:
+    """Every block is the RCS of a plane wave, in the global frame."""
+    for kind, line in blocks.of("result type")[0]:
+        if (kind or "").lower() != "rcs":
+            raise lines.error(
+                line,
+                f"the result type is {kind or 'Gain'}: an antenna pattern, not monostatic RCS. "
+                "Export the far field of a plane wave, or leave the file out with --exclude.",
+            )
+    if absent := [name for name in _COLUMNS + _COLUMNS_RCS if name not in blocks.headings]:
         raise lines.error(
-            block.line,
-            f"the result type is {kind}: an antenna pattern, not monostatic RCS. Export the far "
-            "field of a plane wave, or leave the file out with --exclude.",
-        )
-    if absent := [name for name in _COLUMNS + _COLUMNS_RCS if name not in block.headings]:
-        raise lines.error(
-            block.line,
+            blocks.lines[0],
             f"there is no column {absent[0]}. Export the field in spherical coordinates.",
         )
-    for key, axis in _GLOBAL_AXES.items():
-        if key in block.keys and not np.allclose(_numbers(lines, block, key, 3), axis):
+    for key, usual in _GLOBAL_FRAME.items():
+        for value, line in blocks.of(key)[0] if key in blocks.keys else ():
+            if value is None or np.allclose(vector := _parsed(lines, key, 3, value, line), usual):
+                continue
+            if key != "origin":
+                raise lines.error(
+                    line, "the far field has rotated axes. Request it in the global frame."
+                )
+            facts.assume(f"Feko's far-field origin {tuple(vector)} is range 0.")
+    for value, line in blocks.of("incident wave direction")[0]:
+        if value is None:
             raise lines.error(
-                block.line, "the far field has rotated axes. Request it in the global frame."
+                line,
+                "this block has no '#Incident Wave Direction', so it may be bistatic. Use the "
+                "file that the Feko solver writes.",
             )
-    if "origin" in block.keys and any(origin := _numbers(lines, block, "origin", 3)):
-        facts.assume(f"Feko's far-field origin {tuple(origin)} is range 0.")
-    if "incident wave direction" not in block.keys:
-        raise lines.error(
-            block.line,
-            "this block has no '#Incident Wave Direction', so it may be bistatic. Use the file "
-            "that the Feko solver writes.",
-        )
-    return _numbers(lines, block, "frequency", 1) + _numbers(
-        lines, block, "incident wave direction", 2
-    )
 
 
 def _check_monostatic(
-    lines: Lines, blocks: list[_Block], owner: np.ndarray, at: np.ndarray, offset_deg: np.ndarray
+    lines: Lines, blocks: _Blocks, owner: np.ndarray, at: np.ndarray, offset_deg: np.ndarray
 ) -> None:
     """Each block has one row, at the direction from which its wave comes."""
     if (off := (np.abs((offset_deg + 180) % 360 - 180) > 1e-3).any(axis=0)).any():
@@ -176,10 +213,10 @@ def _check_monostatic(
             "this row is not in the incident direction, so the run is bistatic. In Feko, request "
             "the far field with 'Calculate fields in plane wave incident direction'.",
         )
-    counts = np.bincount(owner, minlength=len(blocks))
+    counts = np.bincount(owner, minlength=blocks.lines.size)
     if (wrong := np.flatnonzero(counts != 1)).size:
         raise lines.error(
-            blocks[wrong[0]].line,
+            blocks.lines[wrong[0]],
             f"this block has {counts[wrong[0]]} rows, not one, so the file is cut short or "
             f"damaged. {EXPORT_AGAIN}",
         )

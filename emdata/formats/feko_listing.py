@@ -6,6 +6,7 @@ Fields have four digits and frequencies six, so an .ffe of the same run is read 
 import math
 import re
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +15,7 @@ from emdata.errors import EmdataError
 from emdata.formats.base import EXPORT_AGAIN, File, Reading, sweep_from_rows
 from emdata.formats.facts import Facts, same_direction
 from emdata.formats.parsing.bases import unit_vectors
-from emdata.formats.text import plain_text
+from emdata.formats.text import plain_text, with_line_feeds
 from emdata.looks import angle_keys
 
 NAME = "Feko listing"
@@ -29,6 +30,7 @@ _VECTOR = re.compile(
 )
 _TABLE = b"VALUES OF THE SCATTERED ELECTRIC FIELD STRENGTH IN THE FAR FIELD IN V"
 _ROW = re.compile(rb"DIRECTION\s*?\n%b[^\n]*\n\s*([-\d]?)" % (_N * 7))
+_MOST_WAVES = 8
 _PURE = 2e-3  # the other component of a V or H wave, through angles printed to 0.01°
 
 
@@ -112,10 +114,9 @@ def beside(far_field: File, facts: Facts) -> Listing | None:
 
 
 def parse(file: File) -> Listing:
-    text = plain_text(file)
+    text = with_line_feeds(plain_text(file))
     named = re.search(rb"(?im)^ *File:[ \t]*(\S[^\r\n]*)", text[:4000])
     text = text.upper().replace(b",", b".")
-    text = text.replace(b"\r", b"" if b"\r\n" in text else b"\n")
     starts = [found.start() for found in re.finditer(_SECTION, text)]
     excitations, rows, problem = _sections(file, text, starts)
     where = excitations[:, :3].T
@@ -172,10 +173,14 @@ def _sections(
         problem = file.error(cause, text.count(b"\n", 0, start) + 1)
         break
     return (
-        np.array(excitations, float).reshape(-1, 9),
-        np.array(rows, float).reshape(-1, 7),
+        _floats(excitations, 9),
+        _floats(rows, 7),
         problem,
     )
+
+
+def _floats(rows: list[tuple[bytes, ...]], width: int) -> np.ndarray:
+    return np.fromiter(map(float, chain.from_iterable(rows)), float).reshape(-1, width)
 
 
 def _waves(file: File, excitations: np.ndarray) -> tuple[list[Wave], np.ndarray]:
@@ -188,16 +193,19 @@ def _waves(file: File, excitations: np.ndarray) -> tuple[list[Wave], np.ndarray]
             "its incident wave is slanted or elliptical, and neither V nor H. Use a linear wave "
             "with the polarization angle 0° or 90°."
         )
+    row, volts = size.argmax(axis=0), np.where(size[0] > size[1], *along)
     waves: list[Wave] = []
-    numbers = []
-    for row, volts in zip(size.argmax(axis=0).tolist(), along.sum(axis=0).tolist(), strict=True):
-        same = (
-            w.polarization == "VH"[row] and abs(w.volts - volts) < 0.01 * abs(volts) for w in waves
-        )
-        numbers.append(next((number for number, found in enumerate(same) if found), len(waves)))
-        if numbers[-1] == len(waves):
-            waves.append(Wave("VH"[row], along[row, len(numbers) - 1]))
-    return waves, np.array(numbers, int)
+    numbers = np.full(row.size, -1)
+    while (numbers < 0).any():
+        if len(waves) == _MOST_WAVES:
+            raise file.error(
+                "its incident wave keeps changing. Use one V wave, one H wave or both."
+            )
+        first = numbers.argmin()
+        same = (row == row[first]) & (np.abs(volts - volts[first]) < 0.01 * abs(volts[first]))
+        numbers[same] = len(waves)
+        waves.append(Wave("VH"[row[first]], volts[first]))
+    return waves, numbers
 
 
 def check_agreement(

@@ -190,9 +190,10 @@ def _in_cell_order(chosen: list[int], names: Sequence[str], facts: Facts) -> lis
     numbers = sorted((int(part[2]), at) for part, at in zip(parts, chosen, strict=True))
     steps = np.diff([number for number, _ in numbers])
     if steps.size and (uneven := (steps != steps.min()) | (steps == 0)).any():
+        last = numbers[uneven.argmax()][1]
         raise facts.error(
-            f"the profile's columns skip or repeat a cell after {names[numbers[uneven.argmax()][1]]!r}. "
-            "Restore it, or narrow --profiles."
+            f"the profile's columns skip or repeat a cell after {names[last]!r}. Restore it, or "
+            "narrow --profiles."
         )
     return [at for _, at in numbers]
 

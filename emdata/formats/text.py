@@ -4,7 +4,9 @@ One compiled pass sorts a file's lines into blank ones, rows of numbers and text
 GIL, so files are read side by side on threads. A reader then looks at the few lines of text.
 """
 
+import itertools
 import re
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
@@ -58,6 +60,13 @@ class Lines:
         """The error for a line of text where only numbers belong."""
         shown = " ".join(self.line(index).split())[:100]
         return self.error(index, f"{shown!r} is not a row of numbers. {EXPORT_AGAIN}")
+
+    def distinct(self, at: NDArray[np.intp]) -> tuple[list[str], NDArray[np.intp]]:
+        """The different lines among those `at`, and which of them each one is."""
+        bounds = zip(self.starts[at].tolist(), self.starts[at + 1].tolist(), strict=True)
+        text, codes = self.text, defaultdict[bytes, int](itertools.count().__next__)
+        which = np.array([codes[text[start:end]] for start, end in bounds], np.intp)
+        return [line.decode(errors="replace").strip() for line in codes], which
 
     def check_no_text(self, first: int) -> None:
         """From line `first` on, every line is blank or a row."""
@@ -117,6 +126,11 @@ def plain_text(file: File) -> bytes:
     if file.encoding != "utf-8" or not text.isascii():
         text = file.decode(text).encode()
     return text if text.endswith(b"\n") else text + b"\n"
+
+
+def with_line_feeds(text: bytes) -> bytes:
+    """`text` with a line feed for every kind of line end."""
+    return text.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in text else text
 
 
 def split_lines(file: File, text: bytes | None = None) -> Lines:

@@ -167,11 +167,15 @@ CASES = {
     "feko-ffe": Case(".ffe", feko_far_field, np.loadtxt, {"polarization": "V"}, 0.1),
     "feko-out": Case(".out", feko_listing, listing_rows, {}, 0.05),
     "touchstone": Case(".s1p", touchstone, Touchstone, {"polarization": "VV"}, 0.2),
-    "mat": Case(".mat", array(lambda f, x: scipy.io.savemat(f, {"Es": x})), scipy.io.loadmat, ARRAY, 4),
+    "mat": Case(
+        ".mat", array(lambda f, x: scipy.io.savemat(f, {"Es": x})), scipy.io.loadmat, ARRAY, 4
+    ),
     "npy": Case(".npy", array(np.save), np.load, ARRAY, 4),
-    "npz": Case(".npz", array(lambda f, x: np.savez(f, Es=x)), lambda p: np.load(p)["Es"], ARRAY, 4),
+    "npz": Case(
+        ".npz", array(lambda f, x: np.savez(f, Es=x)), lambda p: np.load(p)["Es"], ARRAY, 4
+    ),
     "hdf5": Case(".h5", array(save_hdf5), load_hdf5, ARRAY, 4),
-}  # fmt: skip
+}
 
 
 class Unhashed(File):

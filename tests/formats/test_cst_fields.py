@@ -1,6 +1,7 @@
 """CST's field tables, far-field sources and 1D results."""
 
 import cmath
+import csv
 import math
 
 import numpy as np
@@ -77,6 +78,13 @@ def test_parametric_runs_in_parts(tmp_path, files):
     cube = emdata.read(tmp_path, scale="db", **RUNS)
     assert cube.scattering.shape == (1, 1, 3, 5)
     assert_right(cube, "tug", rtol=1e-5)
+
+
+def test_curves_saved_again_by_a_spreadsheet(tmp_path):
+    rows = csv.reader(curves_text("[Real Part]", "[Imaginary Part]").splitlines(), delimiter="\t")
+    with (tmp_path / "tug.txt").open("w", newline="") as file:
+        csv.writer(file, delimiter="\t").writerows(rows)
+    assert_right(emdata.read(tmp_path, **RUNS), "tug")
 
 
 def test_what_curves_do_not_say(tmp_path):

@@ -6,9 +6,11 @@ every cell, and each line that is not a row, a comment or the headings again is 
 
 import csv
 import re
+from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +18,7 @@ from numpy.typing import NDArray
 from emdata.errors import EmdataError
 from emdata.formats.base import EXPORT_AGAIN, File
 from emdata.formats.parsing.columns import SKIP, parse_heading
-from emdata.formats.text import check_last_number, plain_text, scan_number
+from emdata.formats.text import check_last_number, plain_text, scan_number, with_line_feeds
 from emdata.jit import kernel
 
 _NUMBER, _EMPTY, _WORD = 0, 1, 2
@@ -29,6 +31,7 @@ _IS_NUMBER = re.compile(
 _COMMENT = re.compile(r'\s*"?(?:#(?!N/A|[A-Z/0]+[!?]|#+[\s,;]+[-+\d])|[%!]|//)|[-=_+|:;," \t]*$')
 _MARKS = np.isin(np.arange(256), list(b"#%!/"))
 _SUMMARIES = ("total", "sum", "mean", "average")
+_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 _MISSING = {"nan": np.nan, "-nan": np.nan, "na": np.nan, "n/a": np.nan, "-inf": -np.inf}
 _SPACED_HEADING = re.compile(
     r'"[^"]*"|[^\s(\[]+(?:\s*(?:\((?:[^()]|\([^)]*\))*\)|\[[^\]]*\]|/\s*\w+))*'
@@ -140,8 +143,15 @@ def _split(line: str, delimiter: str) -> list[str]:
 
 def _count(cells: Sequence[str]) -> tuple[int, int]:
     """How many cells are numbers, and how many are words."""
-    numbers = sum(map(bool, map(_IS_NUMBER, cells)))
-    return numbers, len(cells) - numbers - cells.count("")
+    return _count_shapes("\n".join(cells).encode().translate(_ZEROS))
+
+
+@lru_cache(maxsize=256)
+def _count_shapes(shapes: bytes) -> tuple[int, int]:
+    """With every digit a zero, the cells of an export have few shapes."""
+    cells = Counter(shapes.decode().split("\n"))
+    numbers = sum(count for cell, count in cells.items() if _IS_NUMBER(cell))
+    return numbers, cells.total() - numbers - cells[""]
 
 
 def has_rows(text: str) -> bool:
@@ -158,19 +168,21 @@ def has_rows(text: str) -> bool:
 
 def frame(file: File, parse: Callable[[str], object] = parse_heading) -> Frame:
     """Find the delimiter, the decimal mark and the headings."""
-    text = plain_text(file)
-    if b"\r" in text:
-        text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    text = with_line_feeds(plain_text(file))
     end = min(len(text), 1 << 14)
     for _ in range(8):  # a few whole lines more, however long they are
         end = text.find(b"\n", end) + 1 or len(text)
     lines = text[:end].decode(errors="replace").split("\n")
-    sample = [line for line in lines[-24:] if not _COMMENT.match(line)][-4:]
+    # Four rows, or fewer if they are long.
+    wanted = max(2, 4 - len(lines[-2]) // 200)
+    sample = list(islice((line for line in lines[::-1] if not _COMMENT.match(line)), wanted))[::-1]
     delimiter, model = _delimiter(file, sample)
     numbers, words = _count(model)
     width = max(index for index, cell in enumerate(model) if cell) + 1
-    seen = "".join(c for line in sample for c in _split(line, delimiter)[:99] if _IS_NUMBER(c))
-    point = "," if "," in seen and "." not in seen else "."
+    point = "."
+    if any("," in cell for line in sample for cell in _split(line, delimiter)):
+        seen = "".join(c for line in sample for c in _split(line, delimiter) if _IS_NUMBER(c))
+        point = "," if "," in seen and "." not in seen else "."
 
     start = 0
     for start, line in enumerate(lines):  # noqa: B007
