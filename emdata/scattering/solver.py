@@ -3,6 +3,7 @@
 `prepare` a mesh once, then `scatter` at any looks and frequencies. docs/solver.md has the method.
 """
 
+from copy import deepcopy
 from dataclasses import dataclass
 from numbers import Integral
 
@@ -42,6 +43,10 @@ class Scene:
     sea_state: int | None
     tolerance: float
     max_beams: int
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        # A cluster may deliver read-only or unaligned arrays, for which Numba would compile anew.
+        self.__dict__.update(deepcopy(state))
 
 
 def prepare(

@@ -8,6 +8,7 @@ import pytest
 import trimesh
 from scipy.spatial.transform import Rotation
 
+from emdata.scattering.beams import trace
 from emdata.scattering.solver import scatter
 from scripts.bench.ray_grid import basis
 from tests.scattering import targets
@@ -145,8 +146,11 @@ def test_batches_threads_and_pickling_give_the_same_bits(ship, sea_state):
     scene = scene_of(ship, sea_state=sea_state)
     theta, phi = np.linspace(30, 89, 6), np.linspace(0, 300, 6)
     together, _ = scatter(scene, theta, phi, BAND)
-    copy = pickle.loads(pickle.dumps(scene))
+    buffers = []
+    header = pickle.dumps(scene, protocol=5, buffer_callback=buffers.append)
+    copy = pickle.loads(header, buffers=[bytes(buffer.raw()) for buffer in buffers])
     with ThreadPoolExecutor(3) as pool:
         apart = list(pool.map(lambda t, p: scatter(copy, [t], [p], BAND)[0], theta, phi))
     assert np.array_equal(np.concatenate(apart, axis=1), together)
+    assert len(trace.signatures) == 1
     assert np.array_equal(together[targets.HV], together[targets.VH])
