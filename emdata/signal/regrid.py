@@ -67,7 +67,7 @@ def regrid(cube: xr.Dataset, grid: Grid) -> tuple[xr.Dataset, list[str]]:
         if new[0] < old[0] - old_step / 2 or new[-1] > old[-1] + old_step / 2:
             raise EmdataError(f"The band {first:g} to {last:g} Hz lies outside this data's.")
         places = (new - old[0]) / old_step
-        kernel = partial(resample_sweeps, places=places)
+        kernel: partial[np.ndarray] = partial(resample_sweeps, places=places)
         notes.append(f"The band was cropped to {first / 1e9:.7g} to {last / 1e9:.7g} GHz.")
     else:
         # Ranges counted from a window's edge say nothing of where the target is.
