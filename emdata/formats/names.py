@@ -27,7 +27,9 @@ _POLARIZATION = re.compile(
     re.I,
 )
 _ANGLE = re.compile(
-    rf"{_START}(?P<name>theta|phi|az|azimuth|aspect|angle|el|elev|elevation)[ _]*=?[ _]*"
+    rf"{_START}(?P<name>theta|phi|az|azimuth|aspect|angle|el|elev|elevation)"
+    # Among other hyphens, as in tug-az-30-VV, a hyphen is no minus sign.
+    r"(?:-(?=-?[\d.p]+(?:deg)?-)|(?<=-az)-|(?<=-el)-|(?<=-phi)-|(?<=-theta)-|[ _]*=?[ _]*)"
     rf"(?:\([^)]*\)|(?P<named>[-+]?\d+(?:[.p]\d+|,\d+(?![\d,]))?)(?: ?deg|°)?{_END})"
     rf"|(?:(?<![^ _(])-|{_START})(?P<bare>\d+(?:[.p]\d+)?)(?:deg|°){_END}",
     re.I,

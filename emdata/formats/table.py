@@ -41,7 +41,7 @@ _OTHER_QUANTITIES = {
 
 
 def recognizes(file: File) -> bool:
-    if "\0" in file.head[:200] or not has_rows(file.head):
+    if "\0" in file.head[:200] or file.path.suffix.lower() == ".json" or not has_rows(file.head):
         return False
     return not (kind_by_name(file.path) or unreadable_kind(file))
 
@@ -50,6 +50,11 @@ def read(file: File, facts: Facts) -> Reading:
     found = frame(file)
     if facts.options.profiles:
         return Reading((file.digest(),), tuple(_profiles(found, facts)))
+    if "[pw]" in file.path.name and not found.headings and found.width == 8:
+        raise file.error(
+            "this is a CST far-field table without headings, which give its units and phase "
+            "reference. Put its first line back, or export it again."
+        )
     data = read_columns(found, facts)
     observed = None
     if facts.named_bistatic() or "bistatic" in "".join(found.above).lower():

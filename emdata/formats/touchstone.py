@@ -30,10 +30,10 @@ def recognizes(file: File) -> bool:
 
 def read(file: File, facts: Facts) -> Reading:
     looks = {name: facts.angle(name, 1) for name in ("theta", "phi")}
-    if np.isnan(looks["theta"]).all() and np.isnan(looks["phi"]).all():
+    if np.isnan(looks["phi"]).all():
         raise facts.lacking(
             "this is a Touchstone file of S-parameters, which are not monostatic scattering unless "
-            "they measure a target at a known angle, and its path gives none. For a turntable "
+            "they measure a target at a known azimuth, and its path gives none. For a turntable "
             "measurement, name the files as in az30_VV.s1p, or state how they are named.",
             pattern="{ship}/{phi}_{polarization}" + file.path.suffix,
         )

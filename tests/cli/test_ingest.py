@@ -7,6 +7,7 @@ import pytest
 import emdata
 from emdata.cli import main
 from tests.formats.exports import assert_right, cst_tree, put
+from tests.formats.more_exports import matrix, saved, table_text
 
 
 @pytest.fixture
@@ -72,6 +73,8 @@ def test_into_makes_a_child_with_its_own_name_and_shares_shards(run, export, tmp
     ("words", "message"),
     [
         (["--label", "tug"], "SHIP=CLASS"),
+        (["--map", "phi"], "WHAT=NAME"),
+        (["--center", "9.5"], "Give its unit"),
         (["--polarization", "X"], "V or H"),
         (["--frequency-unit", "m"], "not a frequency unit"),
         (["--exclude", "*.txt"], "No data in"),
@@ -83,3 +86,18 @@ def test_into_makes_a_child_with_its_own_name_and_shares_shards(run, export, tmp
 def test_a_mistake_exits_2_and_writes_nothing(run, export, tmp_path, words, message):
     assert message in run(export, *words, code=2)
     assert not (tmp_path / "store").exists()
+
+
+def test_the_options_for_tables_arrays_and_profiles(run, tmp_path):
+    bare = put(tmp_path / "a/tug.txt", table_text(None))
+    run(bare, "--columns", "frequency,theta,phi,VV.re,VV.im", "--frequency-unit", "GHz")
+    assert_right(emdata.open("tug"), "tug")
+    array = put(tmp_path / "b/tug.mat", saved("mat7", Es=matrix()))
+    words = "--variable Es --dims frequency,angle --center 3.02GHz --bandwidth 40MHz --theta 90"
+    run(array, *words.split(), "--phi", "0:60:30", "--polarization", "VV")
+    assert emdata.open("tug").sizes["angle"] == 3
+    assert_right(emdata.open("tug"), "tug")
+    profiles = put(tmp_path / "set.csv", "class_name,azimuth_deg,r0,r1\ntug,5,0,-20\n")
+    words = "--profiles r* --map ship=class_name --map phi=azimuth_deg --scale db"
+    run(profiles, *words.split())
+    assert emdata.open("set").hrrp.values.ravel().tolist() == pytest.approx([1, 0.1])

@@ -69,6 +69,15 @@ def test_mistaken_options(tmp_path):
             read(tmp_path, content, **BARE | options)
 
 
+def test_th_and_phi_are_not_guessed_outside_afrls_layout(tmp_path):
+    content = saved("mat5", Es=matrix(), th=PHIS, phi=[0, 0, 0])
+    options = BARE | {"theta": None, "phi": None}
+    with pytest.raises(EmdataError, match="--map theta=th"):
+        read(tmp_path, content, **options)
+    cube = read(tmp_path, content, **options, map={"azimuth": "th", "elevation": "phi"})
+    assert_right(cube, "tug", rtol=1e-5)
+
+
 def test_afrl_needs_no_option_and_its_single_precision_gives_right_profiles(tmp_path):
     hertz, metres = 9.288e9 + 1.4713e6 * np.arange(64), 299_792_458 / (2 * 1.4713e6) * 5 / 64
     fp = np.exp(-4j * np.pi * hertz[:, None] * metres / 299_792_458) * [1, 2]

@@ -119,3 +119,21 @@ def test_overwritten(check_text, place, byte, length):
         return data[:at] + byte * length + data[at + length :]
 
     check_text(damage)
+
+
+@pytest.mark.parametrize("kind", ["mat4", "mat5", "npy"])
+def test_any_byte_of_a_plain_container(tmp_path, kind):
+    """With no checksum, a changed value is still a value. A changed header must not crash."""
+    intact, random = more.saved(kind, Es=more.matrix()), np.random.default_rng(0)
+    options = {"dims": "frequency,angle", "center": "3GHz", "bandwidth": "1GHz"}
+    refused = 0
+    for _ in range(100):
+        data = bytearray(intact)
+        data[random.integers(len(data) - 200)] = random.choice([0, 1, 127, 255])
+        try:
+            cube = emdata.read(put(tmp_path / "tug_VV.mat", bytes(data)), **options)
+        except EmdataError as error:
+            refused += "tug_VV.mat" in str(error)
+        else:
+            assert cube.scattering.size <= 15
+    assert refused

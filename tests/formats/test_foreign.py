@@ -29,4 +29,5 @@ def test_documents_and_scripts_may_quote_a_format(tmp_path):
     for name in ("README.txt", "parse.py"):
         put(cst_tree(tmp_path) / name, f"The tables look like this:\n{cst_text()}and so on.\n")
     put(tmp_path / "ships.txt", "The tug is 30 m long.\n")
+    put(tmp_path / "run.json", '{"angles": [\n1,\n2\n]}')
     assert len(step_of(emdata.read(tmp_path)).sources) == 10

@@ -31,6 +31,22 @@ def test_file_names(name, frequency, unit, polarization, rest):
     assert ("".join(parsed.polarizations), parsed.rest) == (polarization, rest)
 
 
+@pytest.mark.parametrize(
+    ("name", "angles"),
+    [
+        ("tug_az-7.5_el10_VV.s1p", {"phi": -7.5, "theta": 80}),
+        ("tug-az-30-VV.s1p", {"phi": 30}),
+        ("tug-az--30.s1p", {"phi": -30}),
+        ("tug-30deg.s1p", {"phi": 30}),
+        ("tug_-2p5deg.s1p", {"phi": -2.5}),
+        ("theta = (80,90,1), phi=5.txt", {"phi": 5}),
+        ("az10_az20.csv", {}),
+    ],
+)
+def test_angles_in_names(name, angles):
+    assert dict(parse_name(name, True).angles) == angles
+
+
 @pytest.mark.parametrize("name", ["f100", "frigate (2)", "Type 45 [v2]", "tug_v1.2", "_old_"])
 def test_a_folder_that_states_nothing_keeps_its_name(name):
     assert parse_name(name).rest == name

@@ -81,7 +81,7 @@ def test_they_can_be_split_audited_and_trained_on(tmp_path, cli, kind):
     assert cli("ingest", tmp_path / "in", *["--profiles", "x"] * (kind == "profiles")).code == 0
     assert cli("split", "--by", "look").code == 0
     assert cli("audit").code == 0
-    trained = cli("train", "--epochs", 8, "--out", tmp_path / "model", "--json")
+    trained = cli("train", "--epochs", 6, "--out", tmp_path / "model", "--json")
     assert trained.code == 0, trained.err
     assert trained.json["accuracy"] > 0.9
 

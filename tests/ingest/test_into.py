@@ -39,9 +39,11 @@ def test_new_ships_get_the_parents_profiles_and_split(tmp_path, old):
     parent = emdata.split(emdata.derive(old, window="hann", cells=16), by="random")
     new = cst_tree(tmp_path / "new", ["ship 2"])
     cube = emdata.read(new, into=parent)
-    at_once = emdata.derive(emdata.read([tmp_path / "old", new]), window="hann", cells=16)
+    at_once = emdata.derive(
+        emdata.read([tmp_path / "old", new], label={"ship 1": "tug"}), window="hann", cells=16
+    )
     at_once = emdata.split(at_once, by="random")
-    xr.testing.assert_identical(cube.drop_vars("label"), at_once.drop_vars("label"))
+    xr.testing.assert_identical(cube, at_once)
     np.testing.assert_array_equal(cube.split.sel(ship=parent.ship), parent.split)
 
     by_hand = parent.assign_coords(split=parent.split.drop_attrs())

@@ -33,6 +33,7 @@ _TYPES |= {16: "u1", 17: "u2", 18: "u4"}
 _DEEPEST = 32
 
 
+@np.errstate(invalid="ignore")
 def arrays(data: bytes) -> dict[str, np.ndarray]:
     """Arrays under names such as `data.fp` and `cells{2}`. Raises ValueError if damaged."""
     if not data.startswith(b"MATLAB"):
@@ -76,7 +77,7 @@ def _level_4(data: bytes) -> dict[str, np.ndarray]:
         if count:
             parts = np.frombuffer(data, dtype, count, start).reshape(-1, columns, rows)
             values = (parts[0] + 1j * parts[1] if is_complex else parts[0]).T
-            found[name] = text_rows(values) if code % 10 else values
+            found[name] = text_rows(values.real) if code % 10 else values
     return found
 
 

@@ -54,6 +54,7 @@ def in_memory(array: np.ndarray) -> Variable:
     return Variable(array.shape, array.dtype.kind.replace("S", "U"), lambda: array)
 
 
+@np.errstate(invalid="ignore")  # a signalling NaN is a missing value like any other
 def sweeps_from_variables(
     facts: Facts,
     variables: Variables,
@@ -150,9 +151,15 @@ def _coordinates(
     own = [_column(name, variables) for name in sorted(beside, key=len)]
     if known:
         own = [stated_column(key, name, facts) for key, name in known.items() if key != VALUE]
-    elif any(name.rpartition(".")[2].lower() == "th" for name in beside):
+    elif th := [name for name in beside if name.rpartition(".")[2].lower() == "th"]:
         # Beside th, phi is the elevation as often as the azimuth.
         own = [column for column in own if column.role != "phi"]
+        if not (facts.options.phi or {"phi", "azimuth"} & set(facts.options.map)):
+            raise facts.lacking(
+                f"{th[0]} may be θ from the z axis or, as in AFRL's files, the azimuth. Say which "
+                "variables are theta and phi, or azimuth and elevation.",
+                map={"theta": th[0], "phi": th[0][:-2] + "phi"},
+            )
     options = facts.options
     overridden = {"theta": options.theta, "phi": options.phi, "frequency": options.bandwidth}
     stated = {cube_role(c.role) or "": c for c in mapped(names, "variable", facts).values()}
