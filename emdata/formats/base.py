@@ -41,7 +41,17 @@ class File:
             self.start = b""
         self.encoding = json.detect_encoding(self.start)
         # The beginning as text, by which formats are recognized.
-        self.head = self.decode(self.start[:_HEAD]).replace("\r\n", "\n").replace("\r", "\n")
+        binary = self.encoding == "utf-8" and b"\0" in self.start[:_HEAD]
+        head = self.start[:_HEAD].decode("latin-1") if binary else self.decode(self.start[:_HEAD])
+        self.head = head.replace("\r\n", "\n").replace("\r", "\n")
+
+    @cached_property
+    def _folded(self) -> str:
+        return self.head[:4000].lower()
+
+    def mentions(self, *words: str) -> bool:
+        """Whether one of these lower-case words is near the start. Far quicker than a pattern."""
+        return any(word in self._folded for word in words)
 
     def decode(self, data: bytes) -> str:
         """Text with full-width characters, odd spaces and minus signs in their plain forms."""

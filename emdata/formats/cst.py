@@ -72,7 +72,7 @@ def reference_phase_deg(frequency_hz: float) -> float:
 
 
 def recognizes(file: File) -> bool:
-    return _FIRST_HEADING.search(file.head) is not None
+    return "]" in file.head and bool(_FIRST_HEADING.search(file.head))
 
 
 def read(file: File, facts: Facts) -> Reading:

@@ -63,7 +63,9 @@ class Curve:
 
 
 def recognizes(file: File) -> bool:
-    return _SIGN.search(file.head[:4000]) is not None
+    return file.mentions('#"', "#param", "/abs", "/arg", "/phase", "/real", "/imag") and bool(
+        _SIGN.search(file.head[:4000])
+    )
 
 
 def read(file: File, facts: Facts) -> Reading:

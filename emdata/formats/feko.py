@@ -48,7 +48,7 @@ class _Blocks:
 
 
 def recognizes(file: File) -> bool:
-    return _FILE_TYPE.search(file.head) is not None
+    return "##" in file.head and bool(_FILE_TYPE.search(file.head))
 
 
 def read(file: File, facts: Facts) -> Reading:

@@ -59,7 +59,7 @@ class Listing:
 
 
 def recognizes(file: File) -> bool:
-    return _SIGN.search(file.head[:4000]) is not None
+    return file.mentions("feko", "excitation") and bool(_SIGN.search(file.head[:4000]))
 
 
 def read(file: File, facts: Facts) -> Reading:

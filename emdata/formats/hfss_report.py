@@ -26,7 +26,7 @@ _QUANTITY = re.compile(r"([-+]?[\d.]*\d\.?(?:e[-+]?\d+)?)\s*([a-z]*)", re.I)
 
 
 def recognizes(file: File) -> bool:
-    return _HEADING.search(file.head[:2000]) is not None
+    return file.mentions("iwave", "(re", "staticrcs") and bool(_HEADING.search(file.head[:2000]))
 
 
 def read(file: File, facts: Facts) -> Reading:

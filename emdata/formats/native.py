@@ -20,6 +20,7 @@ NAME = "emdata cube"
 PROVENANCE = "emdata_provenance"  # an export's history, which is the file's and not the cube's
 # Masking would turn these into floats, which cannot hold a look id.
 _INTEGERS = {"look_id": False, "split": False, "copy": False}
+_PAIRS = ("complex", "ri", "_pfnc_complex")  # dimensions of a real and an imaginary part
 _ONE_AT_A_TIME = threading.Lock()  # the NetCDF library is not safe on threads
 
 
@@ -39,11 +40,21 @@ def recognizes(file: File) -> bool:
         return ours
 
 
+def is_export(path: Path) -> bool:
+    """Whether `emdata export` wrote this cube's file."""
+    import h5py
+
+    if path.is_dir():
+        return False
+    with as_damage(path), h5py.File(path) as content:
+        return PROVENANCE in content.attrs
+
+
 def read(file: File, facts: Facts) -> Reading:
     """The cube stays lazy and its file open. Compare `digest` again after computing it."""
     before = digest(file.path)
     zarr = file.path.is_dir()
-    engine = {"engine": "zarr", "consolidated": False} if zarr else {"auto_complex": True}
+    engine = {"engine": "zarr", "consolidated": False} if zarr else {"engine": "netcdf4"}
     with _ONE_AT_A_TIME, as_damage(file.path):
         opened = xr.open_dataset(file.path, mask_and_scale=_INTEGERS, cache=False, **engine)
         try:
@@ -99,13 +110,38 @@ def _plain(opened: xr.Dataset) -> xr.Dataset:
     if "look_id" in cube.coords and cube["look_id"].dtype != np.uint64:
         raise EmdataError(f"`look_id` is {cube['look_id'].dtype}, and must be uint64.")
     # The file is read in the cube's own blocks, which a first look at its shape gives.
-    shape = conform(cube.chunk(-1))
+    shape = conform(_with_complex(cube.chunk(-1)))
     main = next(name for name in VARIABLES if name in shape)
     sizes = dict(zip(shape[main].dims, block_chunks(shape, main), strict=True))
     for name in cube.data_vars:
         variable = cube.variables[name]
         variable.data = variable.chunk({dim: sizes.get(dim, -1) for dim in variable.dims}).data
+    return _with_complex(cube)
+
+
+def _with_complex(cube: xr.Dataset) -> xr.Dataset:
+    """A lazy `cube`, with NetCDF's pairs of real numbers as complex ones.
+
+    netCDF4's `auto_complex` does this too, but overruns a buffer on a chunked variable.
+    """
+    for name, held in list(cube.data_vars.items()):
+        if len(held.dtype.names or ()) == 2:
+            dims, parts = held.dims, [held.data[field] for field in held.dtype.names or ()]
+        elif held.ndim and held.dims[-1] in _PAIRS and held.shape[-1] == 2:
+            dims, parts = held.dims[:-1], [held.data[..., 0], held.data[..., 1]]
+        else:
+            continue
+        values = parts[0].map_blocks(
+            _complex, parts[1], dtype=np.result_type(parts[0].dtype, np.complex64)
+        )
+        cube = cube.assign({name: xr.Variable(dims, values, held.attrs)})
     return cube
+
+
+def _complex(real: np.ndarray, imaginary: np.ndarray) -> np.ndarray:
+    values = real.astype(np.result_type(real, np.complex64))
+    values.imag = imaginary
+    return values
 
 
 @contextmanager

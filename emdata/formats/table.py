@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from fnmatch import fnmatchcase
+from functools import lru_cache
 
 import numpy as np
 
@@ -33,6 +34,7 @@ from emdata.formats.parsing.rows import by_role, sweeps_from_columns, sweeps_fro
 from emdata.formats.parsing.signals import Data, in_degrees, profile_magnitudes
 
 NAME = "table"
+_NUMBERED = re.compile(r"(\D*)(\d{1,9})")
 _OTHER_QUANTITIES = {
     r"gain|directivity|dbi\b": "an antenna pattern",
     r"(?<![a-z])st?\(?\d,?\d(?!\d)": "S-parameters",
@@ -93,8 +95,8 @@ def _content(cells: Cells, at: int, column: Column, may_lack: bool = False) -> n
     return values
 
 
-def _names(found: Frame) -> Sequence[str]:
-    return found.headings or [str(number + 1) for number in range(found.width)]
+def _names(found: Frame) -> tuple[str, ...]:
+    return found.headings or tuple(str(number + 1) for number in range(found.width))
 
 
 def _meanings(
@@ -189,7 +191,7 @@ def _profiles(found: Frame, facts: Facts) -> list[Sweep]:
 
 def _in_cell_order(chosen: list[int], names: Sequence[str], facts: Facts) -> list[int]:
     """Columns such as r0, r1, r10, r2 by their numbers, none of which may be missing."""
-    parts = [found for at in chosen if (found := re.fullmatch(r"(\D*)(\d{1,9})", names[at]))]
+    parts = [found for at in chosen if (found := _NUMBERED.fullmatch(names[at]))]
     if len(parts) < len(chosen) or len({part[1].lower() for part in parts}) > 1:
         return chosen
     numbers = sorted((int(part[2]), at) for part, at in zip(parts, chosen, strict=True))
@@ -211,7 +213,8 @@ def _has_numbered_headings(found: Frame, facts: Facts) -> bool:
     return counts or bool(named & set(found.headings))
 
 
-def _matching(patterns: Sequence[str], names: Sequence[str]) -> list[int]:
+@lru_cache(maxsize=16)
+def _matching(patterns: tuple[str, ...], names: tuple[str, ...]) -> list[int]:
     """The columns that match a pattern such as r*, or lie in a span such as r0:r127."""
     folded, chosen = [name.casefold() for name in names], set()
     for pattern in map(str.casefold, patterns):

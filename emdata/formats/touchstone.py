@@ -25,7 +25,9 @@ _UNMEASURED = 1.001e-10  # −200 dB
 
 
 def recognizes(file: File) -> bool:
-    return bool(_SUFFIX.fullmatch(file.path.suffix) or _OPTION_LINE.search(file.head[:2000]))
+    if _SUFFIX.fullmatch(file.path.suffix):
+        return True
+    return file.mentions("#") and bool(_OPTION_LINE.search(file.head[:2000]))
 
 
 def read(file: File, facts: Facts) -> Reading:

@@ -1,6 +1,6 @@
 """Each reader against the bare library call on the same bytes: one large file, and many small.
 
-    python scripts/bench/readers.py [--values 1000000] [--files 2000] [--only csv npz]
+    python scripts/bench/readers.py [--values 500000] [--files 2000] [--only csv npz]
 
 `reader` is the format's own work: bytes to checked samples in the cube's conventions, without the
 SHA-256 that every source gets. `read` is all of `emdata.read`, which also finds, hashes, spools
@@ -235,7 +235,7 @@ def main(values: int, files: int, only: list[str]) -> None:
         with tempfile.TemporaryDirectory() as scratch:
             count = max(1, int(values * case.share) // POINTS) * POINTS
             report(f"{name}, one file", case, Path(scratch, "large"), 1, count)
-            number = files if case.share > 0.1 else max(1, files // 2)
+            number = files if case.share > 0.1 else max(1, files // 4)
             report(f"{name}, {number} files", case, Path(scratch, "small"), number, POINTS)
     with tempfile.TemporaryDirectory() as scratch:
         report_memory(Path(scratch, "ships"), max(values, POINTS))
@@ -243,7 +243,7 @@ def main(values: int, files: int, only: list[str]) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--values", type=int, default=1_000_000)
+    parser.add_argument("--values", type=int, default=500_000)
     parser.add_argument("--files", type=int, default=2000)
     parser.add_argument("--only", nargs="+", choices=list(CASES), default=list(CASES))
     main(**vars(parser.parse_args()))
