@@ -56,7 +56,7 @@ def _partner(second: Piece, firsts: Sequence[Piece], seconds: Sequence[Piece]) -
 
 def _alone(piece: Piece, lacking: str) -> EmdataError:
     return EmdataError(
-        f"{piece.place.path} holds a {_WORDS[piece.variable]}, and no one file holds the "
+        f"{piece.place.path} holds the {_WORDS[piece.variable]}, and no one file holds the "
         f"{_WORDS[lacking]} of the same runs, frequencies and angles. Give both files, named "
         "alike, as tug_real.txt and tug_imag.txt or tug_mag.txt and tug_phase.txt are."
     )

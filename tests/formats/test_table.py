@@ -131,7 +131,7 @@ def test_real_and_imaginary_parts_in_separate_files(tmp_path):
         row = lambda f, t, p, s: f"{f},{t},{p},{getattr(s, part)}"  # noqa: B023, E731
         put(tmp_path / f"tug_{part}.csv", table_text(f"f[GHz],theta,phi,VV {part}", row))
     assert_right(emdata.read(tmp_path), "tug")
-    with pytest.raises(EmdataError, match=r"tug_real\.csv holds a real part"):
+    with pytest.raises(EmdataError, match=r"tug_real\.csv holds the real part"):
         emdata.read(tmp_path, exclude="*imag*")
 
 

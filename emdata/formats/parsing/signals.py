@@ -89,7 +89,10 @@ def _factor(column: Column, facts: Facts) -> float:
 def _linear(column: Column, values: np.ndarray, facts: Facts) -> np.ndarray:
     if column.quantity == "field":
         return values * _factor(column, facts)
-    facts.assume("Complex values are amplitudes s in metres, with |s|² = σ and time as exp(+jωt).")
+    facts.assume(
+        "Complex values are kept as they are: |s|² is the RCS in m² if they are calibrated, and "
+        "time goes as exp(+jωt)."
+    )
     return values
 
 
