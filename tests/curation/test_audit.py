@@ -2,6 +2,7 @@ import csv
 
 import numpy as np
 import pytest
+import trimesh
 
 import emdata
 from emdata.curation.audit.neighbours import nearest
@@ -84,6 +85,14 @@ def test_one_bad_sample_is_found_and_named(sweeps, place, factor, expected):
     assert "ship2 HH at θ = 90°, φ = 21°" in message(cube, *expected)
 
 
+def test_an_outlier_is_found_at_the_bow_and_on_a_ship_that_fluctuates(sweeps):
+    swinging = sweeps * 10 ** (np.sin(np.radians(7 * PHI))[:, None] * 6 / 20)
+    assert "outlier" not in faults(cube_of(swinging))
+    for data, angle in ((sweeps, 0), (swinging, 17)):
+        data[1, :, angle] *= 100
+        assert f"1 HH at θ = 90°, φ = {PHI[angle]:g}°" in message(cube_of(data[1:2]), "outlier")
+
+
 def test_infinity_is_an_error(sweeps):
     assert faults(edited(cube_of(sweeps), np.s_[0, 0, 0, 0], np.inf)) == {"non_finite": "error"}
 
@@ -132,8 +141,26 @@ def test_broken_reciprocity_is_found(sweeps, fault):
     hv, vv = sweeps[1, [1, 3]]
     wrong = {"swapped": vv, "sign": -hv, "gain": 2 * hv, "dead": 0 * hv}
     sweeps[1, 2] = wrong.get(fault, sweeps[0, 1])
-    assert faults(cube_of(sweeps)) == {"reciprocity": "warning"}
+    copied = {} if fault in wrong else {"identical_ships": "warning"}
+    assert faults(cube_of(sweeps)) == {"reciprocity": "warning"} | copied
     assert "for ship2 (" in message(cube_of(sweeps), "reciprocity")
+
+
+@pytest.mark.parametrize("scr", [None, 10])
+def test_swapped_received_components_are_found(sweeps, scr):
+    sweeps[:, 3] = sweeps[:, 0]  # so that HV = VH after the swap too
+    sweeps[1] = sweeps[1, [1, 0, 3, 2]]
+    cube = emdata.augment(cube_of(sweeps), scr=scr) if scr else cube_of(sweeps)
+    assert faults(cube) == {"reciprocity": "warning"}
+    assert "co-polar ones for ship2 (+" in message(cube, "reciprocity")
+
+
+def test_faults_in_part_of_a_ship_are_found(sweeps):
+    sweeps[1, 2, :30] *= -1
+    assert "of ship2 (25%)" in message(cube_of(sweeps), "reciprocity")
+    sweeps[2, 0] = sweeps[0, 0]
+    assert faults(cube_of(sweeps)) == {"reciprocity": "warning", "identical_ships": "warning"}
+    assert "33% of their samples: ship1 and ship3" in message(cube_of(sweeps), "identical_ships")
 
 
 def test_rough_reciprocity_is_a_note(sweeps):
@@ -190,6 +217,45 @@ def test_one_duplicate_across_the_split_is_found(sweeps, noise, expected):
 def test_a_hull_that_is_the_same_fore_and_aft_is_no_error(sweeps):
     sweeps[0, :, 31:61] = sweeps[0, :, 29::-1]
     assert faults(emdata.split(cube_of(sweeps))) == {"leak_near_duplicates": "warning"}
+
+
+@pytest.mark.parametrize("by", ["aspect", "look"])
+@pytest.mark.parametrize("body", ["round", "round, at any angles", "five-sided", "upside down"])
+def test_a_symmetric_body_is_no_error(sweeps, body, by):
+    period, angles = 1 if body.startswith("round") else 24, {}
+    sweeps[0] = sweeps[0][:, np.arange(PHI.size) % period]
+    if body == "round, at any angles":
+        angles = {"phi": np.random.default_rng(0).uniform(0, 360, PHI.size)}
+    elif body == "upside down":
+        sweeps = np.tile(fleet_echoes(), (1, 1, 2, 1))
+        angles = {"phi": np.tile(PHI, 2), "theta": np.repeat([60, 120], PHI.size)}
+    assert emdata.audit(emdata.split(cube_of(sweeps, **angles), by)).ok
+
+
+def test_simulated_solids_are_no_error():
+    solids = {
+        "box": trimesh.creation.box((2, 2, 3)),
+        "cylinder": trimesh.creation.cylinder(1, 3, sections=36),
+        "sphere": trimesh.creation.icosphere(1),
+    }
+    radar = {"points": 16, "bandwidth": "100MHz", "phi": "0:354:6", "theta": [60, 90, 120]}
+    cube = emdata.simulate(solids, polarization=["HH", "HV", "VH", "VV"], **radar).compute()
+    for by in ("aspect", "look", "elevation"):
+        assert emdata.audit(emdata.split(cube, by)).ok
+
+
+@pytest.mark.parametrize("copies", ["one look", "every held-out look", "a finer grid"])
+def test_copies_within_a_ship_are_not_taken_for_symmetry(sweeps, copies):
+    parts = emdata.split(cube_of(sweeps))["split"].values[0]
+    test, train = (np.flatnonzero(parts == part) for part in (2, 0))
+    if copies == "a finer grid":
+        sweeps[:, :, 1::2] = sweeps[:, :, ::2]
+    else:
+        sweeps[0][:, test] = sweeps[0][
+            :, train[[7]] if copies == "one look" else train[: test.size]
+        ]
+    cube = emdata.split(cube_of(sweeps), "look" if copies == "a finer grid" else "aspect")
+    assert faults(cube)["leak_duplicates"] == "error"
 
 
 def test_a_split_by_ship_leaks_only_if_a_hull_is_repeated():

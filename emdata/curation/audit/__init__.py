@@ -23,6 +23,7 @@ CHECKS = (
     coverage.class_balance,
     physics.wrapping,
     physics.reciprocity,
+    physics.swapped_channels,
     twins.identical_ships,
     leakage.split_faults,
 )

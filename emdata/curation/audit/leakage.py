@@ -9,11 +9,11 @@ from emdata.cube import PARTS
 from emdata.curation.audit.measures import SKETCH_SIZE, SKETCH_UNIT
 from emdata.curation.audit.neighbours import nearest
 from emdata.curation.audit.survey import Mask, Survey
+from emdata.curation.audit.symmetry import TURN, off_keel, symmetric
 from emdata.findings import Finding
 from emdata.looks import TICKS_PER_DEGREE, direction_ticks
 from emdata.wording import count, some
 
-_TURN = 360 * TICKS_PER_DEGREE
 _MIRROR_DEG, _NEIGHBOUR_DEG, _NEIGHBOUR_SHARE = 0.05, 1.0, 0.5
 _NEAR = 0.15  # the distance between near-duplicates' shapes, over their detail
 _ROUNDING = 1e-3  # shapes this close are the same, however plain
@@ -71,17 +71,17 @@ def _by_angle(survey: Survey, trained: Mask, held_out: Mask) -> Iterator[Finding
     theta, phi = direction_ticks(*survey.angles)
     # One line of numbers for all looks, with room between elevations and between ships.
     elevation = np.rint(theta / TICKS_PER_DEGREE).astype(np.int64)
-    row = (np.arange(len(theta))[:, None] * 200 + elevation) * 4 * _TURN
+    row = (np.arange(len(theta))[:, None] * 200 + elevation) * 4 * TURN
     known, own = phi >= 0, trained.astype(int)
-    taught = np.sort([(row + phi + turn)[trained & known] for turn in (-_TURN, 0, _TURN)], None)
+    taught = np.sort([(row + phi + turn)[trained & known] for turn in (-TURN, 0, TURN)], None)
 
     def training_looks_near(azimuth: np.ndarray, degrees: float) -> NDArray[np.intp]:
         reach = round(degrees * TICKS_PER_DEGREE)
         low = np.searchsorted(taught, row + azimuth - reach)
         return np.searchsorted(taught, row + azimuth + reach, "right") - low
 
-    off_axis = _off_keel(phi) > TICKS_PER_DEGREE / 10
-    mirrored = held_out & known & off_axis & (training_looks_near(_TURN - phi, _MIRROR_DEG) > 0)
+    off_axis = off_keel(phi) > TICKS_PER_DEGREE / 10
+    mirrored = held_out & known & off_axis & (training_looks_near(TURN - phi, _MIRROR_DEG) > 0)
     if mirrored.any():
         yield Finding(
             "leak_mirror",
@@ -124,7 +124,8 @@ def _by_value(survey: Survey, trained: Mask, held_out: Mask) -> Iterator[Finding
         example = " and ".join(survey.name(*map(int, sample)) for sample in pair)
         return _of(looks.max(axis=1), held_out), example
 
-    copied = exact & ~_symmetric(survey, queries, twins)
+    copied = exact.copy()
+    copied[exact] = ~symmetric(survey, queries[exact], twins[exact])
     if copied.any():
         looks, example = described(copied)
         yield Finding(
@@ -141,19 +142,3 @@ def _by_value(survey: Survey, trained: Mask, held_out: Mask) -> Iterator[Finding
             f"{looks} hold near-duplicates of training samples, such as {example}. Remove the "
             "repeats, or split by aspect with a wider --block and --guard.",
         )
-
-
-def _symmetric(survey: Survey, first: np.ndarray, second: np.ndarray) -> Mask:
-    """Whether two samples are one ship from directions in which a box or a cylinder repeats."""
-    (ship, _, angle), (other, _, other_angle) = (
-        np.unravel_index(each, survey.samples.shape[1:]) for each in (first, second)
-    )
-    theta, phi = direction_ticks(*survey.angles)
-    folded = np.abs(_off_keel(phi) - _TURN // 8)
-    a, b = (ship, angle), (other, other_angle)
-    return (ship == other) & (theta[a] == theta[b]) & (folded[a] == folded[b]) & (phi[a] != phi[b])
-
-
-def _off_keel(phi: NDArray[np.int64]) -> NDArray[np.int64]:
-    """The angle from the nearer of bow and stern, in ticks."""
-    return np.abs((phi + _TURN // 4) % (_TURN // 2) - _TURN // 4)

@@ -16,6 +16,7 @@ _WRAPPED_SHARE = 0.03
 
 # Mismatch is 0 for equal channels and 1 for unrelated ones. Shooting rays gives some.
 _ROUGH, _BROKEN, _UNEQUAL_DB = 0.1, 0.5, 3.0
+_BROKEN_SHARE = 0.2  # of a ship's looks
 _UNRELATED_MAGNITUDES = 1 - np.pi / 4  # the mismatch of two independent Rayleigh amplitudes
 _NEGLIGIBLE_DB = 40.0  # cross-polar echoes this far under the look's strongest are residue
 
@@ -66,7 +67,8 @@ def reciprocity(survey: Survey) -> Iterator[Finding]:
     counted = np.maximum(hv, vh) > np.fmax.reduce(levels, axis=1) - _NEGLIGIBLE_DB
     counted &= (survey.usable[survey.clearest] & survey.cross_polar).any(axis=1)
     unrelated = 1 if survey.source == "scattering" else _UNRELATED_MAGNITUDES
-    mismatch = median_of_known(np.where(counted, survey.mismatch / unrelated, np.nan))
+    by_look = np.where(counted, survey.mismatch / unrelated, np.nan)
+    mismatch = median_of_known(by_look)
     unequal = median_of_known(np.where(counted, hv - vh, np.nan))
 
     def named(ships: np.ndarray) -> str:
@@ -86,10 +88,38 @@ def reciprocity(survey: Survey) -> Iterator[Finding]:
             "unrelated, and 2 a flipped sign. Check that the data is monostatic and that no "
             "channels were swapped, then import it again.",
         )
+    shares = (by_look > _BROKEN).sum(axis=1) / np.maximum(counted.sum(axis=1), 1)
+    if (partly := (shares > _BROKEN_SHARE) & (mismatch <= _ROUGH) & ~broken).any():
+        ships = some([f"{survey.ships[s]} ({shares[s]:.0%})" for s in np.flatnonzero(partly)], 3)
+        yield Finding(
+            "reciprocity",
+            "warning",
+            f"HV and VH agree in most looks, but not in the others, of {ships}. Look for files "
+            "from another run, or a bistatic one, and import those angles again.",
+        )
     if (rough := (mismatch > _ROUGH) & ~broken).any():
         yield Finding(
             "reciprocity",
             "info",
             f"HV and VH agree only roughly for {named(rough)}, as is usual for ray tracing. "
             "Treat their difference as the solver's error, not as a feature.",
+        )
+
+
+def swapped_channels(survey: Survey) -> Iterator[Finding]:
+    """Swapping both received components can leave HV near VH, but puts them above HH and VV."""
+    cross = survey.cross_polar[:, 0]
+    if cross.all() or not cross.any():
+        return
+    samples = survey.samples[survey.clearest]
+    levels = np.where(samples["state"] <= SILENT, samples["level_db"], np.nan)
+    crossed, straight = (np.fmax.reduce(levels[:, mine], axis=1) for mine in (cross, ~cross))
+    excess = median_of_known(crossed - straight)
+    if (ships := np.flatnonzero(excess > _UNEQUAL_DB)).size:
+        named = some([f"{survey.ships[s]} ({excess[s]:+.0f} dB)" for s in ships], 4)
+        yield Finding(
+            "reciprocity",
+            "warning",
+            f"Cross-polar echoes are stronger than co-polar ones for {named}, which suggests "
+            "swapped channels. Check --polarization and the files' names, then import again.",
         )

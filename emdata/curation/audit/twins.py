@@ -10,7 +10,7 @@ from emdata.findings import Finding
 from emdata.looks import angle_keys, mix, occurrences
 from emdata.wording import some
 
-_SHARED = 0.9  # of the smaller ship's samples
+_SHARED, _PARTLY_SHARED = 0.9, 0.1  # of the smaller ship's samples
 # Twins under different clutter, or at another gain: their shapes correlate this well, and their
 # levels rise and fall together to within this share of the swing.
 _CORRELATION, _LEVEL_SCATTER = 0.7, 0.45
@@ -19,7 +19,8 @@ _SAME_SHAPE = 0.999
 
 def identical_ships(survey: Survey) -> Iterator[Finding]:
     keys = np.array([mix(row, occurrences(row)) for row in angle_keys(*survey.angles)])
-    exact = _same_values(survey, keys)
+    shares = _shared_values(survey, keys)
+    exact = [pair for pair, share in shares.items() if share >= _SHARED]
     classes = survey.class_of_ship
     if pairs := [(a, b) for a, b in exact if classes[a] != classes[b]]:
         yield Finding(
@@ -36,6 +37,14 @@ def identical_ships(survey: Survey) -> Iterator[Finding]:
             "adds nothing, and would defeat a split by ship.",
         )
     copies = {later for _, later in exact}
+    if pairs := [pair for pair, share in shares.items() if _PARTLY_SHARED <= share < _SHARED]:
+        yield Finding(
+            "identical_ships",
+            "warning",
+            f"Ships hold identical data in up to {max(shares[pair] for pair in pairs):.0%} of "
+            f"their samples: {_named(survey, pairs)}. Look for files that were copied, such as "
+            "one polarization's, and make them again.",
+        )
     if pairs := [pair for pair in _same_echoes(survey, keys) if not copies & {*pair}]:
         yield Finding(
             "identical_ships",
@@ -49,8 +58,8 @@ def _named(survey: Survey, pairs: list[tuple[int, int]]) -> str:
     return some([f"{survey.ships[a]} and {survey.ships[b]}" for a, b in pairs], 4)
 
 
-def _same_values(survey: Survey, keys: np.ndarray) -> list[tuple[int, int]]:
-    """Pairs of ships of which one's samples are, bit for bit, nearly all the other's too."""
+def _shared_values(survey: Survey, keys: np.ndarray) -> dict[tuple[int, int], float]:
+    """For pairs of ships, the share of the smaller's samples that the other has, bit for bit."""
     digests, usable = survey.samples["digest"][survey.clearest], survey.usable[survey.clearest]
     if not survey.shaped:  # a few digits may agree by chance
         digests = mix(digests, keys[:, None])
@@ -62,8 +71,8 @@ def _same_values(survey: Survey, keys: np.ndarray) -> list[tuple[int, int]]:
     repeats = (earliest * sizes.size + owners)[earliest < owners]
     codes, shared = np.unique(repeats, return_counts=True)
     a, b = np.divmod(codes, sizes.size)
-    same = shared >= _SHARED * np.minimum(sizes[a], sizes[b])
-    return list(zip(a[same].tolist(), b[same].tolist(), strict=True))
+    shares = shared / np.minimum(sizes[a], sizes[b])
+    return dict(zip(zip(a.tolist(), b.tolist(), strict=True), shares.tolist(), strict=True))
 
 
 def _same_echoes(survey: Survey, keys: np.ndarray) -> list[tuple[int, int]]:

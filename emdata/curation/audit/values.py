@@ -4,14 +4,22 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from emdata.curation.audit.survey import HOLED, INFINITE, MISSING, SILENT, Survey
+from emdata.curation.audit.survey import (
+    HOLED,
+    INFINITE,
+    MISSING,
+    SILENT,
+    Survey,
+    interference_share,
+)
 from emdata.findings import Finding
 from emdata.wording import some
 
 # An outlier lies this far from its ship's median level, in dB and in robust standard deviations.
-_OUTLIER_DB, _OUTLIER_DEVIATIONS = 25.0, 7.0
-# Walls face the bow, the beam and the stern, and flash there. They get this much more room.
-_FLASH_DB, _FLASH_WIDTH_DEG = 30.0, 2.0
+_OUTLIER_DB, _OUTLIER_DEVIATIONS, _NARROWBAND_DEVIATIONS = 25.0, 5.0, 7.0
+# Walls face the bow, the beam and the stern, and flash there. They get this much more room,
+# unless the ship's level is so steady elsewhere that it can have no walls.
+_FLASH_DB, _FLASH_DEVIATIONS, _FLASH_WIDTH_DEG = 30.0, 8.0, 2.0
 _FEWEST_LOOKS = 5
 _SHIP_OUTLIER_DB = 45.0
 _SPIKE_SHARE = 0.7
@@ -73,9 +81,12 @@ def outliers(survey: Survey) -> Iterator[Finding]:
     medians = median_of_known(levels)
     offsets = levels - medians[..., None]
     deviations = 1.4826 * median_of_known(np.abs(offsets))
-    limit = np.maximum(_OUTLIER_DB, _OUTLIER_DEVIATIONS * deviations)[..., None]
+    spread = _OUTLIER_DEVIATIONS if survey.shaped else _NARROWBAND_DEVIATIONS
+    limit = np.maximum(_OUTLIER_DB, spread * deviations)[..., None]
+    room = np.minimum(_FLASH_DB, _FLASH_DEVIATIONS * deviations)
+    room[interference_share(survey.cube) > 0] = _FLASH_DB  # a common floor steadies any level
     facing = np.abs((survey.angles[1] + 45) % 90 - 45) <= _FLASH_WIDTH_DEG
-    odd = offsets > limit + _FLASH_DB * facing[:, None]
+    odd = offsets > limit + room[..., None] * facing[:, None]
     odd |= (offsets < -limit) & ~survey.cross_polar  # cross-polar nulls are natural
     # Over a few frequencies, so are the fades and flashes of any channel.
     if not survey.shaped:
