@@ -150,3 +150,13 @@ def test_names_are_drawn_as_they_are(tmp_path):
     assert shown >= set(names[:2])
     assert shown & {"驱逐舰", "<9A71><9010><8230>"}  # the codes, if no font has Chinese
     assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_every_guard_look_is_drawn():
+    phi = np.arange(360.0)
+    cube = emdata.split(
+        cube_of(np.ones((1, 4, 360, 2)) * phi[:, None], phi=phi, frequency=[1e9, 2e9])
+    )
+    (lines,) = emdata.plot(cube, "split").subfigs[0].axes[0].collections
+    drawn = [segment[0, 0] for segment in lines.get_segments()]
+    np.testing.assert_allclose(drawn, phi[cube["split"].values.ravel() == -1])

@@ -10,7 +10,7 @@ from emdata.curation.plots.style import COLOURS, literal
 from emdata.curation.plots.view import Unplottable, View
 from emdata.looks import NO_LOOK, TICKS_PER_DEGREE, direction_ticks
 
-_COLOURS = {"train": "#a6cee3", "validation": COLOURS[4], "test": COLOURS[0], "unused": "#999999"}
+_COLOURS = {"train": "#a6cee3", "validation": COLOURS[4], "test": COLOURS[0], "unused": "#333333"}
 _MOST_NAMES, _MOST_COLUMNS = 20, 720
 
 
@@ -37,10 +37,12 @@ def split(axes: Axes, view: View) -> None:
 
     shape = sizes["ship"], column.max() + 1
     image, totals = np.zeros((*shape, 3)), np.zeros((*shape, 1))
+    counts = {}
     for name, code in PARTS.items():
         places = np.ravel_multi_index((ship, column), shape)[parts[ship, angle] == code]
-        counts = np.bincount(places, minlength=totals.size).reshape(totals.shape)
-        image, totals = image + counts * np.array(to_rgb(_COLOURS[name])), totals + counts
+        counts[name] = np.bincount(places, minlength=totals.size).reshape(totals.shape)
+        image += counts[name] * np.array(to_rgb(_COLOURS[name]))
+        totals += counts[name]
     left = positions.min() - step / 2
     axes.imshow(
         np.where(totals, image / np.maximum(totals, 1), 1).clip(0, 1),
@@ -48,6 +50,11 @@ def split(axes: Axes, view: View) -> None:
         aspect="auto",
         interpolation="nearest",
     )
+    # A guard of one degree is narrower than a pixel, so the edges of unused runs are drawn too.
+    unused = (counts["unused"] == totals)[..., 0] & (totals[..., 0] > 0)
+    rows, edges = np.nonzero(unused & ~(np.roll(unused, 1, 1) & np.roll(unused, -1, 1)))
+    colour = _COLOURS["unused"]
+    axes.vlines(left + (edges + 0.5) * step, rows - 0.5, rows + 0.5, colour, linewidth=0.8)
     named = np.arange(0, shape[0], -(-shape[0] // _MOST_NAMES))
     axes.set_yticks(named, [literal(name) for name in cube["ship"].values[named]])
     axes.set(xlabel=label, title=f"Split by {literal(str(cube['split'].attrs.get('by', 'hand')))}")
