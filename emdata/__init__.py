@@ -9,7 +9,6 @@ if TYPE_CHECKING:
     from emdata.curation.card import report as report
     from emdata.curation.differences import diff as diff
     from emdata.curation.labels import relabel as relabel
-    from emdata.curation.merging import merge as merge
     from emdata.curation.plots import plot as plot
     from emdata.curation.selection import select as select
     from emdata.curation.splits import split as split
@@ -17,6 +16,7 @@ if TYPE_CHECKING:
     from emdata.errors import EmdataError as EmdataError
     from emdata.exporting import export as export
     from emdata.ingest import read as read
+    from emdata.merging import merge as merge
     from emdata.recipes.rebuilding import recipe as recipe
     from emdata.recipes.running import run as run
     from emdata.recognition.evaluation import evaluate as evaluate
@@ -45,7 +45,7 @@ _HOMES = {
     "evaluate": "recognition.evaluation",
     "export": "exporting",
     "from_arrays": "arrays",
-    "merge": "curation.merging",
+    "merge": "merging",
     "open": "store",
     "plot": "curation.plots",
     "predict": "recognition.prediction",

@@ -6,6 +6,7 @@ Time goes as exp(+jÏ‰t), so a point d metres beyond the origin contributes exp(â
 
 import math
 import re
+import unicodedata
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
@@ -222,6 +223,11 @@ def in_blocks(cube: xr.Dataset) -> xr.Dataset:
             var, chunks = cube.variables[name], block_chunks(cube, name)
             var.data = da.asarray(var.data, chunks=chunks).rechunk(chunks)
     return cube
+
+
+def canonical(name: str) -> str:
+    """One spelling on every system: macOS decomposes accents, and a name may not be UTF-8."""
+    return unicodedata.normalize("NFC", name.encode(errors="backslashreplace").decode())
 
 
 def natural_key(name: str) -> tuple[list[str | int], str]:

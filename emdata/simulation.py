@@ -18,12 +18,12 @@ from emdata.catalog import (
     load_catalog,
     validated,
 )
+from emdata.cube import canonical
 from emdata.errors import EmdataError
 from emdata.geometry import files
 from emdata.geometry.files import AnyMesh
 from emdata.geometry.fleet import Fleet
 from emdata.ingest.discovery import expand
-from emdata.ingest.naming import canonical
 from emdata.provenance import Source
 from emdata.scattering.settings import Settings
 from emdata.scattering.simulate import Simulation, Target, arrange, check_run

@@ -8,9 +8,8 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
-from emdata.cube import PARTS, VARIABLES, draw_key, in_blocks
+from emdata.cube import PARTS, VARIABLES, canonical, draw_key, in_blocks
 from emdata.errors import EmdataError
-from emdata.ingest.naming import canonical
 from emdata.looks import NO_LOOK, TICKS_PER_DEGREE, direction_ticks
 from emdata.provenance import Step, stamp, step_of
 from emdata.signal.refresh import refresh
@@ -141,11 +140,15 @@ def _range(name: str, span: Any, parse: Callable[[Any], float]) -> list[float]:
 
 
 def _angles(name: str, span: Any) -> list[float] | str:
-    """A range as [low, high], or a grid as the text of its values."""
+    """A range as [low, high], or a grid as the text of its values. Azimuths are wrapped."""
     if isinstance(span, str) and ("," in span or span.count(":") == 2):
-        values = np.unique(parse_grid(span) + 0.0).tolist()
+        grid = parse_grid(span) + 0.0
+        values = np.unique((grid % 360).round(9) if name == "phi" else grid).tolist()
         return ",".join(map(repr, values)) if len(values) > 1 else values * 2
-    return _range(name, span, lambda end: parse_grid(str(end)).item(0))
+    low, high = _range(name, span, lambda end: parse_grid(str(end)).item(0))
+    if name != "phi":
+        return [low, high]
+    return [0.0, 360.0] if high - low >= 360 else [round(end % 360, 9) for end in (low, high)]
 
 
 def _in_band(cube: xr.Dataset, band: list[float], notes: list[str]) -> xr.Dataset:

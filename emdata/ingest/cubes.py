@@ -28,6 +28,7 @@ def snapshot(
 ) -> tuple[xr.Dataset, list[str]]:
     """`cube` read block by block into the spool, and its gaps. Closes its file."""
     path, copy, gaps = digest.path, cube.copy(), []
+    allow_gaps = allow_gaps or native.is_export(path)  # its gaps were accepted before
     names = [name for name in VARIABLES if name in cube]
     blocks = sum(cube[name].data.npartitions for name in names)
     with cube, progress(f"Reading {path.name}", blocks) as advance:
@@ -164,11 +165,16 @@ def _check_axes(cubes: Mapping[str, xr.Dataset], axes: tuple[str, ...]) -> None:
                 continue
             if axis == "frequency":
                 raise mixed_grids({first_name: first.values, name: values.values})
-            raise EmdataError(f"{first_name} and {name} differ in `{axis}`. Keep them apart.")
+            remedy = "Derive them with one window, length and alignment"
+            raise EmdataError(
+                f"{first_name} and {name} differ in `{axis}`. "
+                f"{remedy if axis == 'range' else 'Keep them apart'}."
+            )
 
 
 def _agree(first: xr.DataArray, second: xr.DataArray) -> bool:
-    if first.shape != second.shape or first.attrs.get("window") != second.attrs.get("window"):
+    made = ("window", "align", "units")
+    if first.shape != second.shape or any(first.attrs.get(k) != second.attrs.get(k) for k in made):
         return False
     if first.dtype.kind != "f":
         return np.array_equal(first.values, second.values)

@@ -1,9 +1,9 @@
 """Which ship each piece belongs to."""
 
-import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 
+from emdata.cube import canonical
 from emdata.errors import EmdataError
 from emdata.formats.facts import Place
 from emdata.formats.options import how_to_state
@@ -48,11 +48,6 @@ def by_ship(pieces: Sequence[Piece]) -> tuple[dict[str, list[Piece]], list[str]]
         ships[canonical(name)].append(piece)
     sources = sorted({source for _, source in origins.values() if source})
     return ships, [f"Ships are named after {source}." for source in sources]
-
-
-def canonical(name: str) -> str:
-    """One spelling on every system: macOS decomposes accents, and a name may not be UTF-8."""
-    return unicodedata.normalize("NFC", name.encode(errors="backslashreplace").decode())
 
 
 def _folder(place: Place) -> tuple[str, bool]:

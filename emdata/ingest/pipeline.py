@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from emdata.cube import VARIABLES, in_blocks, natural_key, variable
+from emdata.cube import VARIABLES, canonical, in_blocks, natural_key, variable
 from emdata.errors import EmdataError
 from emdata.formats.base import Digest
 from emdata.formats.options import LAYOUT_FILE, flag
@@ -24,7 +24,7 @@ from emdata.ingest.frequencies import common_axis, common_ranges
 from emdata.ingest.join import join
 from emdata.ingest.layout import Layouts
 from emdata.ingest.merge import merge, unplaced
-from emdata.ingest.naming import by_ship, canonical
+from emdata.ingest.naming import by_ship
 from emdata.ingest.pairing import paired
 from emdata.ingest.scan import Piece, Scanned, scan
 from emdata.ingest.spool import Spool

@@ -125,3 +125,28 @@ def test_added_ships_join_the_first_versions_folds():
     options = {"by": "look", "folds": 3, "fold": 1}
     merged = emdata.merge([emdata.split(random_cube(2), **options), random_cube([3])])
     xr.testing.assert_identical(merged, emdata.split(random_cube(), **options))
+
+
+def test_profiles_that_are_aligned_differently_are_not_merged():
+    one, other = (
+        emdata.select(random_cube(), ship=name) for name in random_cube()["ship"].values[:2]
+    )
+    aligned = emdata.derive(one, align="peak")
+    with pytest.raises(EmdataError, match="one window, length and alignment"):
+        emdata.merge([aligned, emdata.derive(other)])
+    assert emdata.merge([aligned, other])["range"].attrs["align"] == "peak"
+
+
+def test_a_merge_says_when_ships_have_different_clutter():
+    one, other = (emdata.select(random_cube(), ship=name) for name in ("ship1", "ship2"))
+    for options, notes in (({"seed": 1}, 0), ({"shape": 5}, 1)):
+        noisy = [emdata.augment(one, scr=5), emdata.augment(other, scr=5, **options)]
+        assumed = step_of(emdata.merge(noisy)).assumptions
+        assert ["different shape" in note for note in assumed] == [True] * notes
+
+
+@pytest.mark.parametrize(
+    "spans", [("-30.1:30", "329.9:30"), ("0:360", "-180:180"), ("-30,0", "330,360")]
+)
+def test_one_sector_has_one_id(spans):
+    assert len({step_of(emdata.select(random_cube(), phi=span)).id for span in spans}) == 1

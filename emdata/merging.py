@@ -1,5 +1,6 @@
 """Several cubes into one: of other ships, or of the same ships' other channels, draws or looks."""
 
+import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -36,6 +37,7 @@ def merge(cubes: Sequence[xr.Dataset], *, replace: bool = False) -> xr.Dataset:
     else:
         merged, notes = combine({f"version #{n}": cube for n, cube in enumerate(cubes, 1)})
         notes += [f"Replaced whole: {', '.join(repeated)}."] if repeated else []
+        notes += _unlike_interference(cubes)
     merged.attrs = _common_attrs(cubes)
     replaced = repeated if replace else []
     step = Step(
@@ -63,6 +65,17 @@ def _common_attrs(cubes: Sequence[xr.Dataset]) -> dict[Any, Any]:
     if any("augmentation" in cube.attrs for cube in cubes):
         common.setdefault("augmentation", "{}")
     return common
+
+
+def _unlike_interference(cubes: Sequence[xr.Dataset]) -> list[str]:
+    ways = [json.loads(cube.attrs.get("augmentation", "{}")) for cube in cubes]
+    keys = sorted(set().union(*ways) - {"seed"})
+    if unlike := [key for key in keys if any(way.get(key) != ways[0].get(key) for way in ways)]:
+        return [
+            f"The versions were augmented with different {', '.join(unlike)}, which can give "
+            "away the class. Merge their clean parents, then augment."
+        ]
+    return []
 
 
 def _same_ships(cubes: Sequence[xr.Dataset], repeated: list[str]) -> tuple[xr.Dataset, list[str]]:
