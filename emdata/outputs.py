@@ -1,7 +1,7 @@
 """Files that a user asks for: written aside, named when whole, and never overwritten unasked."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -11,42 +11,53 @@ from emdata.store.files import staging
 PathLike = str | os.PathLike[str]
 
 
-def vacant(path: PathLike, overwrite: bool, *, folder_mark: str | None = None) -> Path:
+def vacant(path: PathLike, overwrite: bool, *, folder_of: Sequence[str] = ()) -> Path:
     """`path`, if a file may be written there.
 
-    Given `folder_mark`, it is a folder that will be written. That may replace an empty folder
-    or, with `overwrite`, one that holds a file of that name: never a folder of the user's own.
+    Given `folder_of`, it is a folder that will be written, of files that fit those patterns. That
+    may replace an empty folder or, with `overwrite`, one that holds the first file and nothing
+    that does not fit: never anything of the user's own.
     """
     path = Path(path).expanduser().resolve()
     if blocked := [parent for parent in path.parents if parent.is_file()]:
         raise EmdataError(f"{blocked[0]} is a file, so nothing can be written under it.")
     if not path.exists():
         return path
-    if folder_mark is None:
+    if not folder_of:
         if not path.is_file():
             raise EmdataError(f"{path} is not a file. Give a file's name.")
     elif not path.is_dir() or Path.cwd().resolve().is_relative_to(path):
         raise EmdataError(f"{path} cannot be replaced by a folder. Give a new folder's name.")
     elif not any(path.iterdir()):
         return path
-    elif not (path / folder_mark).is_file():
+    elif not (path / folder_of[0]).is_file():
         raise EmdataError(f"{path} exists, and is not an earlier export. Give a new folder's name.")
+    elif added := next(_strangers(path, folder_of), None):
+        raise EmdataError(
+            f"{added} is no part of an earlier export. Move it away, or give a new folder's name."
+        )
     if not overwrite:
         raise EmdataError(f"{path} exists. Choose another name, or pass --overwrite.")
     return path
 
 
+def _strangers(folder: Path, patterns: Sequence[str]) -> Iterator[Path]:
+    for path in folder.rglob("*"):
+        if path.is_file() and not any(map(path.match, (*patterns, ".DS_Store"))):
+            yield path
+
+
 @contextmanager
 def written_aside(
-    path: PathLike, overwrite: bool, *, folder_mark: str | None = None
+    path: PathLike, overwrite: bool, *, folder_of: Sequence[str] = ()
 ) -> Iterator[Path]:
     """Yields where to write. That becomes `path` if all goes well, and is removed if not."""
-    path = vacant(path, overwrite, folder_mark=folder_mark)
+    path = vacant(path, overwrite, folder_of=folder_of)
     nearest = next(parent for parent in path.parents if parent.is_dir())
     with staging(nearest) as folder:
         draft = folder / f"new{path.suffix}"
         yield draft
-        vacant(path, overwrite, folder_mark=folder_mark)  # it may have been taken meanwhile
+        vacant(path, overwrite, folder_of=folder_of)  # it may have been taken meanwhile
         path.parent.mkdir(parents=True, exist_ok=True)
         if path.is_dir():
             path.rename(folder / "old")

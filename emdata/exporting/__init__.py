@@ -49,8 +49,8 @@ def export(
         Whether to replace what is at `out`.
     """
     kind = _format_of(Path(out)) if format is None else choice("format", format, FORMATS)
-    mark = CST_PROVENANCE if kind == "cst" else None
-    paths = [vacant(out, overwrite, folder_mark=mark)]
+    held = (CST_PROVENANCE, "[HV]P/farfield (f=*.txt") if kind == "cst" else ()
+    paths = [vacant(out, overwrite, folder_of=held)]
     if kind == "csv":
         paths.append(vacant(f"{paths[0]}.json", overwrite))
     if edited_variables(cube):
@@ -70,10 +70,10 @@ def export(
     writer = import_module(f"{__name__}.{FORMATS[kind][0]}")
     with ExitStack() as files:
         main, *beside = (
-            files.enter_context(written_aside(path, overwrite, folder_mark=mark)) for path in paths
+            files.enter_context(written_aside(path, overwrite, folder_of=held)) for path in paths
         )
         writer.write(cube, main, provenance)
-        for path in [main / mark] if mark else beside:
+        for path in [main / CST_PROVENANCE] if held else beside:
             path.write_text(provenance, encoding="ascii")
     return paths
 

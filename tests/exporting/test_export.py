@@ -38,11 +38,18 @@ def check_provenance(text, cube):
 @pytest.mark.parametrize("kind", AWKWARD)
 def test_netcdf_round_trips_every_kind_of_cube(tmp_path, kind):
     emdata.export(AWKWARD[kind], tmp_path / "a.nc")
-    back = emdata.read(tmp_path / "a.nc", allow_gaps=kind == "gaps")
+    back = emdata.read(tmp_path / "a.nc")
     xr.testing.assert_identical(back.compute(), AWKWARD[kind].compute())
     assert {n: v.dtype for n, v in back.variables.items()} == {
         n: v.dtype for n, v in AWKWARD[kind].variables.items()
     }
+
+
+def test_netcdf_that_another_tool_compressed_is_read(tmp_path, cube):
+    emdata.export(cube, tmp_path / "a.nc")
+    with xr.open_dataset(tmp_path / "a.nc") as plain:
+        plain.to_netcdf(tmp_path / "b.nc", encoding={"scattering": {"zlib": True}})
+    xr.testing.assert_identical(emdata.read(tmp_path / "b.nc").compute(), cube.compute())
 
 
 def test_netcdf_opens_without_a_complex_type(tmp_path, cube):
@@ -137,6 +144,16 @@ def test_cst_tables_are_read_back_one_draw_at_a_time(tmp_path):
     emdata.export(cube.isel(draw=[0]), tmp_path / "draws", "cst", overwrite=True)
     back = emdata.read(tmp_path / "draws")
     np.testing.assert_allclose(back["scattering"], cube["scattering"][0], rtol=1e-4)
+
+
+def test_overwriting_tables_spares_what_the_user_put_beside_them(tmp_path):
+    cube, out = random_cube(points=2), tmp_path / "tables"
+    emdata.export(cube, out, "cst")
+    notes = next(out.glob("*/*P")) / "notes.txt"
+    notes.write_text("mine")
+    with pytest.raises(EmdataError, match=r"notes\.txt is no part of an earlier export"):
+        emdata.export(cube, out, "cst", overwrite=True)
+    assert notes.read_text() == "mine"
 
 
 def test_variables_are_chosen_and_derived(tmp_path):
