@@ -1,6 +1,7 @@
 """Catalogs: TOML recipes, with a table for each step. `emdata.recipes` runs them."""
 
 import os
+import re
 import tomllib
 from collections.abc import Collection, Mapping
 from difflib import get_close_matches
@@ -19,6 +20,8 @@ from emdata.scattering.settings import Settings
 MAX_CATALOG_BYTES = 10_000_000
 # The order in which a catalog's tables are run.
 STEPS = ("ingest", "simulate", "merge", "relabel", "derive", "augment", "select", "split", "train")
+
+_TYPE_NAME = re.compile(r"str|(list|dict)\[.*\]")
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -130,6 +133,8 @@ def load_catalog(source: str | Path) -> Catalog:
         raise EmdataError(f"{source} is not UTF-8 text. Save it as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
         raise EmdataError(f"{source} is not valid TOML: {error}. Text needs quotes.") from None
+    except RecursionError:
+        raise EmdataError(f"{source} nests its lists too deeply to be a catalog.") from None
     return validated(Catalog, tables, str(source))
 
 
@@ -145,6 +150,8 @@ def validated(model: type[Model], values: Mapping[str, Any], source: str) -> Mod
 
 def _explain(model: type[BaseModel], problem: ErrorDetails) -> str:
     path = problem["loc"]
+    if problem["type"] != "extra_forbidden":  # each alternative of a union adds its type
+        path = tuple(key for key in path if not _TYPE_NAME.fullmatch(str(key)))
     where = "".join(f" #{key + 1}" if isinstance(key, int) else f".{key}" for key in path)[1:]
     if problem["type"] == "missing":
         return f"`{where}` is missing. Add it."

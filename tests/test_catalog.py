@@ -68,3 +68,17 @@ def test_mistakes_are_explained(tmp_path, text, message):
     path.write_text(text)
     with pytest.raises(EmdataError, match=rf"(?s)fleet\.toml.*{re.escape(message)}"):
         load_catalog(path)
+
+
+@pytest.mark.parametrize(
+    ("text", "problem"),
+    [
+        ("x = " + "[" * 3000, "too deeply"),
+        ("[simulate]\nmeshes = {a = 1}", "`simulate.meshes.a` is 1"),
+    ],
+    ids=["nested", "union"],
+)
+def test_errors_show_nothing_of_python(tmp_path, text, problem):
+    (tmp_path / "a.toml").write_text(text)
+    with pytest.raises(EmdataError, match=problem):
+        load_catalog(tmp_path / "a.toml")

@@ -43,6 +43,19 @@ def test_a_chain_from_files(rebuilt, tmp_path, monkeypatch):
     assert list(tables)[1:] == ["ingest", "relabel", "derive", "augment", "select", "split"]
 
 
+def test_tables_read_by_options_and_by_a_layout_file(rebuilt, tmp_path):
+    rows = "".join(f"{f} 90 {phi} {f} {phi}\n" for phi in (0, 10) for f in (3.0, 3.1))
+    options = {"columns": "frequency,theta,phi,VV.re,VV.im", "frequency_unit": "GHz"}
+    rebuilt(emdata.read(put(tmp_path / "t[1].txt", rows), **options))
+    put(tmp_path / "laid" / "tug.txt", rows)
+    layout = "".join(f'{key} = "{value}"\n' for key, value in options.items())
+    put(tmp_path / "laid" / "emdata.toml", layout + 'label.tug = "small"')
+    rebuilt(emdata.read(tmp_path / "laid"))
+    table = put(tmp_path / "p.csv", "kind,az,r0,r1\na,0,1,2\na,5,1,3\nb,0,4,2\n")
+    names = {"ship": "kind", "phi": "az"}
+    rebuilt(emdata.read(table, profiles="r*", map=names, polarization="HH", theta=80))
+
+
 def test_a_graph_of_into_select_and_merge(rebuilt, tmp_path):
     old = emdata.read(cst_tree(tmp_path / "old", ["a", "b"]))
     newer = cst_tree(tmp_path / "new", ["b", "c"], model="other")
