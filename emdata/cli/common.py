@@ -8,9 +8,10 @@ from typing import Annotated, Any
 
 import typer
 
-from emdata.cli.text import contents_rows, headline, table
+from emdata.cli.text import table
 from emdata.errors import EmdataError
 from emdata.store import Store, Version
+from emdata.wording import contents_rows, headline
 
 Ref = Annotated[
     str | None,

@@ -4,7 +4,8 @@ import math
 from collections import Counter, defaultdict
 from typing import TYPE_CHECKING
 
-from emdata.cli.text import count, table
+from emdata.cli.text import table
+from emdata.wording import count
 
 if TYPE_CHECKING:
     from emdata.recognition.evaluation import Evaluation, Level

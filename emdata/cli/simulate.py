@@ -17,9 +17,10 @@ from emdata.cli.common import (
     report,
     report_written,
 )
-from emdata.cli.text import contents_rows, count, table
+from emdata.cli.text import table
 from emdata.errors import EmdataError
 from emdata.store import Store
+from emdata.wording import contents_rows, count
 
 if TYPE_CHECKING:
     from emdata.geometry.mesh import Mesh

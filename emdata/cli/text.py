@@ -4,10 +4,6 @@ from collections.abc import Iterable, Sequence
 
 from rich.cells import cell_len
 
-from emdata.wording import contents_rows, count, headline, scaled, some
-
-__all__ = ["contents_rows", "count", "headline", "scaled", "some", "table"]
-
 
 def table(rows: Iterable[Sequence[object]], right: Sequence[int] = ()) -> str:
     """Indented, aligned columns. Those numbered in `right` align to the right."""
