@@ -6,7 +6,6 @@ Fields have four digits and frequencies six, so an .ffe of the same run is read 
 import math
 import re
 from dataclasses import dataclass
-from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +14,7 @@ from emdata.errors import EmdataError
 from emdata.formats.base import EXPORT_AGAIN, File, Reading, sweep_from_rows
 from emdata.formats.facts import Facts, same_direction
 from emdata.formats.parsing.bases import unit_vectors
-from emdata.formats.text import plain_text, with_line_feeds
+from emdata.formats.text import numbers_at, plain_text, with_line_feeds
 from emdata.looks import angle_keys
 
 NAME = "Feko listing"
@@ -26,10 +25,13 @@ _SECTION = b"EXCITATION BY INCIDENT PLANE"
 _N = rb"\s*([-+]?\d+\.\d+(?:E[-+]\d\d+)?)(?=\s)"
 _PLACE = re.compile(rb"FREQ =%b.{0,400}?THETA =%b\s+PHI =%b" % (_N, _N, _N), re.S)
 _VECTOR = re.compile(
-    rb"[^|]{0,80}".join(rb"\|E0%c\| =%b\s+ARG\(E0%c\) =%b" % (a, _N, a, _N) for a in b"XYZ")
+    rb"[^|]{0,80}".join(rb"\|Eo%c\| =%b\s+ARG\(Eo%c\) =%b" % (a, _N, a, _N) for a in b"XYZ")
 )
 _TABLE = b"VALUES OF THE SCATTERED ELECTRIC FIELD STRENGTH IN THE FAR FIELD IN V"
 _ROW = re.compile(rb"DIRECTION\s*?\n%b[^\n]*\n\s*([-\d]?)" % (_N * 7))
+_CAPITALS = bytes(range(256)).upper().replace(b",", b".")
+_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
+_OF_WAVE, _OF_ROW = 9, 7  # numbers in a section
 _MOST_WAVES = 8
 _PURE = 2e-3  # the other component of a V or H wave, through angles printed to 0.01°
 
@@ -70,7 +72,8 @@ def read(file: File, facts: Facts) -> Reading:
     listing = parse(file)
     if listing.problem and not (facts.options.allow_gaps and listing.wave.size):
         raise listing.problem
-    if not re.search(rb"(?i)finished|summary of required times", file.data[-20000:]):
+    end = file.data[-20000:].lower()
+    if b"finished" not in end and b"summary of required times" not in end:
         facts.assume("A Feko listing ends before its run does, so its band may be cut short.")
     facts.assume("Feko listings print four digits. The run's .ffe has nine.")
     sweeps = []
@@ -116,9 +119,8 @@ def beside(far_field: File, facts: Facts) -> Listing | None:
 def parse(file: File) -> Listing:
     text = with_line_feeds(plain_text(file))
     named = re.search(rb"(?im)^ *File:[ \t]*(\S[^\r\n]*)", text[:4000])
-    text = text.upper().replace(b",", b".")
-    starts = [found.start() for found in re.finditer(_SECTION, text)]
-    excitations, rows, problem = _sections(file, text, starts)
+    text = text.translate(_CAPITALS)
+    starts, excitations, rows, problem = _sections(file, text)
     where = excitations[:, :3].T
     waves, wave = _waves(file, excitations)
     field = (rows[:, [2, 4]] * np.exp(1j * np.radians(rows[:, [3, 5]]))).T
@@ -144,43 +146,52 @@ def parse(file: File) -> Listing:
 
 
 def _sections(
-    file: File, text: bytes, starts: list[int]
-) -> tuple[np.ndarray, np.ndarray, EmdataError | None]:
-    """Nine numbers for each wave, seven for its row, and what ended them early."""
-    excitations, rows, problem = [], [], None
-    if not starts:
+    file: File, text: bytes
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, EmdataError | None]:
+    """Where each wave starts, its nine numbers, seven for its row, and what ended them early."""
+    # With every digit a zero, sections have few shapes. The 0 of E0X is a name's, and is set apart.
+    before, *shapes = text.replace(b"E0", b"Eo").translate(_ZEROS).split(_SECTION)
+    lengths = np.fromiter(map(len, shapes), np.intp, len(shapes)) + len(_SECTION)
+    starts = len(before) + np.cumsum(lengths) - lengths
+    codes: dict[bytes, int] = {}
+    which = np.array([codes.setdefault(shape, len(codes)) for shape in shapes], np.intp)
+    offsets, problem = np.zeros((len(codes), _OF_WAVE + _OF_ROW), np.intp), None
+    waves = rows = len(shapes)
+    if not shapes:
         problem = file.error(
             "this Feko listing has no plane wave, so it is an antenna's run or is cut short. "
             "Leave it out with --exclude."
         )
-    for start, end in zip(starts, [*starts[1:], len(text)], strict=False):
-        place = _PLACE.search(text, start, min(end, start + 1000))
-        vector = place and _VECTOR.search(text, place.end(), min(end, start + 3000))
-        if place and vector:
-            excitations.append(place.groups() + vector.groups())
-        table = text.find(_TABLE, start, end)
-        row = _ROW.search(text, table, min(end, table + 2000)) if vector and table > 0 else None
-        if row and not row[8] and text.find(_SECTION[:-1], start + 1, end) < 0:
-            rows.append(row.groups()[:7])
-            continue
-        cause = (
-            "this wave is observed in several directions, so the run is bistatic. In Feko, request "
-            "the far field with 'Calculate fields in plane wave incident direction'."
-            if row
-            else "this wave has no whole far field, so the listing is cut short or damaged. Run it "
-            "again, or pass --allow-gaps to keep what comes before."
-        )
-        problem = file.error(cause, text.count(b"\n", 0, start) + 1)
-        break
-    return (
-        _floats(excitations, 9),
-        _floats(rows, 7),
-        problem,
+    for shape, code in codes.items():
+        found, cause = _offsets(shape)
+        offsets[code, : len(found)] = found
+        if cause:
+            rows = shapes.index(shape)
+            waves = rows + bool(found)
+            problem = file.error(cause, text.count(b"\n", 0, starts[rows]) + 1)
+            break
+    at, letters = starts[:, None] + offsets[which], np.frombuffer(text, np.uint8)
+    excitations = numbers_at(letters, at[:waves, :_OF_WAVE].copy())
+    return starts, excitations, numbers_at(letters, at[:rows, _OF_WAVE:].copy()), problem
+
+
+def _offsets(shape: bytes) -> tuple[list[int], str | None]:
+    """Where the numbers of a section's wave and then of its row begin, and why any are missing."""
+    text = _SECTION + shape
+    place = _PLACE.search(text, 0, 1000)
+    vector = place and _VECTOR.search(text, place.end(), 3000)
+    found = [start for start, _ in place.regs[1:] + vector.regs[1:]] if place and vector else []
+    table = text.find(_TABLE)
+    row = _ROW.search(text, table, table + 2000) if vector and table > 0 else None
+    if row and not row[8] and _SECTION[:-1] not in shape:
+        return found + [start for start, _ in row.regs[1:-1]], None
+    return found, (
+        "this wave is observed in several directions, so the run is bistatic. In Feko, request "
+        "the far field with 'Calculate fields in plane wave incident direction'."
+        if row
+        else "this wave has no whole far field, so the listing is cut short or damaged. Run it "
+        "again, or pass --allow-gaps to keep what comes before."
     )
-
-
-def _floats(rows: list[tuple[bytes, ...]], width: int) -> np.ndarray:
-    return np.fromiter(map(float, chain.from_iterable(rows)), float).reshape(-1, width)
 
 
 def _waves(file: File, excitations: np.ndarray) -> tuple[list[Wave], np.ndarray]:

@@ -192,6 +192,15 @@ def _scan(
     return lines, found
 
 
+@kernel()
+def numbers_at(text: np.ndarray, offsets: np.ndarray) -> NDArray[np.float64]:
+    """The numbers that are known to begin at `offsets` of a text that ends with a line feed."""
+    numbers = np.empty(offsets.size)
+    for index, at in enumerate(offsets.flat):
+        numbers[index] = scan_number(text, np.uint64(at), _POINT)[0]
+    return numbers.reshape(offsets.shape)
+
+
 @kernel(inline="always")
 def _digits(text: np.ndarray, at: np.uint64, value: float) -> tuple[float, np.uint64]:
     while np.uint64(text[at] - _ZERO) < np.uint64(10):
