@@ -2,8 +2,10 @@
 
 import hashlib
 import json
+import math
 import os
 import unicodedata
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -22,6 +24,7 @@ HDF5_MAGIC = b"\x89HDF\r\n\x1a\n"
 EXPORT_AGAIN = "Export it again, or leave it out with --exclude."
 _FIRST_READ = 1 << 20
 _HEAD = 1 << 14
+_IN_ROWS = b"0123456789.,+- "
 
 
 class File:
@@ -43,15 +46,22 @@ class File:
         # The beginning as text, by which formats are recognized.
         binary = self.encoding == "utf-8" and b"\0" in self.start[:_HEAD]
         head = self.start[:_HEAD].decode("latin-1") if binary else self.decode(self.start[:_HEAD])
-        self.head = head.replace("\r\n", "\n").replace("\r", "\n")
+        self.head = head.replace("\r\n", "\n").replace("\r", "\n") if "\r" in head else head
 
     @cached_property
-    def _folded(self) -> str:
-        return self.head[:4000].lower()
+    def _words(self) -> str:
+        return self.head[:4000].lower().encode().translate(None, _IN_ROWS).decode()
 
     def mentions(self, *words: str) -> bool:
-        """Whether one of these lower-case words is near the start. Far quicker than a pattern."""
-        return any(word in self._folded for word in words)
+        """Whether a word may be near the start: a quick test before a pattern.
+
+        Words are in lower case, and have no digit, space, sign or decimal mark.
+        """
+        return any(map(self._words.__contains__, words))
+
+    def may_hold(self, *marks: bytes) -> bool:
+        """False if the file is short and has none of these, so that no library need open it."""
+        return len(self.start) >= _FIRST_READ or any(mark in self.start for mark in marks)
 
     def decode(self, data: bytes) -> str:
         """Text with full-width characters, odd spaces and minus signs in their plain forms."""
@@ -134,21 +144,79 @@ def sweep_from_rows(
     """A sweep from rows in any order, with a column for each polarization."""
     if not (frequency > 0).all():
         raise file.error(f"holds the frequency {frequency.min():g} Hz. {EXPORT_AGAIN}")
-    axis, at_frequency = _distinct(frequency)
-    first, at_look = _looks(at_frequency, axis.size, theta, phi)
-    if axis.size * first.size > max(1 << 20, 16 * frequency.size):
-        raise file.error(
-            f"its {frequency.size:,} rows are scattered over {axis.size:,} frequencies and "
-            f"{first.size:,} angles. A sweep needs the same frequencies at every angle."
-        )
     kind = np.float32 if variable == "rcs" else np.complex64
-    values = np.full((axis.size, len(columns), first.size), np.nan, kind)
     with np.errstate(over="ignore"):
-        for index, column in enumerate(columns.values()):
-            values[at_frequency, index, at_look] = column
-    if np.isinf(values).any():
+        if grid := _whole_grid(frequency, theta, phi):
+            axis, theta, phi = grid(frequency)[:, 0].copy(), grid(theta)[0], grid(phi)[0]
+            first = _look_order(theta, phi)
+            values = stacked([grid(column) for column in columns.values()], kind)[..., first]
+        else:
+            axis, at_frequency = _distinct(frequency)
+            first, at_look = _looks(at_frequency, axis.size, theta, phi)
+            if axis.size * first.size > max(1 << 20, 16 * frequency.size):
+                raise file.error(
+                    f"its {frequency.size:,} rows are scattered over {axis.size:,} frequencies and "
+                    f"{first.size:,} angles. A sweep needs the same frequencies at every angle."
+                )
+            values = np.full((axis.size, len(columns), first.size), np.nan, kind)
+            for index, column in enumerate(columns.values()):
+                values[at_frequency, index, at_look] = column
+    if not all_finite(values) and np.isinf(values).any():
         raise file.error(f"holds values too large to be scattering amplitudes. {EXPORT_AGAIN}")
-    return Sweep(variable, axis, tuple(columns), theta[first], phi[first], values, model)
+    theta, phi = theta[first].copy(), phi[first].copy()
+    return Sweep(variable, axis, tuple(columns), theta, phi, values, model)
+
+
+def stacked(channels: Sequence[np.ndarray], kind: type[np.generic]) -> np.ndarray:
+    """Arrays of shape (axis, look) as `Sweep.values`. A lone one is copied only to convert it."""
+    if len(channels) == 1:
+        return channels[0].astype(kind, copy=False)[:, None]
+    return np.stack(channels, axis=1, dtype=kind, casting="unsafe")
+
+
+def all_finite(values: np.ndarray) -> bool:
+    """Whether no value is NaN or infinite. Quicker than `np.isfinite`, and it needs no mask."""
+    flat = values.ravel("K")
+    parts = flat.view(flat.real.dtype)
+    return math.isfinite(parts.min()) and math.isfinite(parts.max())
+
+
+def _whole_grid(
+    frequency: np.ndarray, theta: np.ndarray, phi: np.ndarray
+) -> Callable[[np.ndarray], np.ndarray] | None:
+    """If the rows are as nested loops print them, what views a column as (frequency, look)."""
+    # Bits are compared, so that an unknown angle equals itself.
+    thetas, phis = (np.asarray(each, np.float64).view(np.int64) for each in (theta, phi))
+    frequency_outside = frequency[0] == frequency[:2][-1]
+    turns = (
+        frequency != frequency[0]
+        if frequency_outside
+        else (thetas != thetas[0]) | (phis != phis[0])
+    )
+    inner = int(turns.argmax()) or frequency.size
+    if frequency.size % inner:
+        return None
+
+    def grid(column: np.ndarray) -> np.ndarray:
+        return column.reshape(-1, inner) if frequency_outside else column.reshape(-1, inner).T
+
+    axis = grid(frequency)[:, :1]
+    regular = (axis[1:] > axis[:-1]).all() and (
+        inner == frequency.size
+        or (
+            (grid(frequency) == axis).all()
+            and all((each == each[0]).all() for each in (grid(thetas), grid(phis)))
+        )
+    )
+    return grid if regular else None
+
+
+def _look_order(theta: np.ndarray, phi: np.ndarray) -> NDArray[np.intp] | slice:
+    """The order that `_looks` gives to the looks of a whole grid."""
+    if theta.size == 1:
+        return slice(None)
+    first, _ = _looks(np.zeros(theta.size, np.intp), 1, theta, phi)
+    return slice(None) if (first[1:] > first[:-1]).all() else first
 
 
 def _distinct(values: np.ndarray) -> tuple[np.ndarray, NDArray[np.intp]]:

@@ -6,8 +6,8 @@ the layout file's line that would supply the fact.
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -48,6 +48,13 @@ class Selection:
 
     paths: Sequence[Path] = ()
     excludes: Callable[[Path], bool] = lambda path: False
+    _json: dict[Path, list[Path]] = field(default_factory=dict)
+
+    def json_beside(self, path: Path) -> list[Path]:
+        """The JSON files in a file's folder, selected or not. Each folder is listed once."""
+        if (folder := path.parent) not in self._json:
+            self._json[folder] = list(folder.glob("*.[jJ][sS][oO][nN]"))
+        return self._json[folder]
 
     @cached_property
     def by_folder(self) -> dict[Path, list[Path]]:
@@ -276,7 +283,7 @@ class Facts:
                 bandwidth="200MHz",
             )
         self.assume("Sweeps without frequencies rise evenly over --bandwidth, ends included.")
-        return np.linspace(center - bandwidth / 2, center + bandwidth / 2, count)
+        return _even_band(center, bandwidth, count).copy()
 
     def hertz(self, values: np.ndarray, in_file: str | None) -> NDArray[np.float64]:
         """Frequencies in Hz, from ones whose unit the file may name."""
@@ -288,7 +295,7 @@ class Facts:
         elif not in_file:
             self.assume(f"Frequencies without a unit are in {unit}, as --frequency-unit says.")
         try:
-            hertz = values.astype(np.float64) * frequency_unit(unit or "Hz")
+            hertz = np.multiply(values, frequency_unit(unit or "Hz"), dtype=np.float64)
         except EmdataError as error:
             raise self.error(str(error)) from None
         if hertz.max() > 1e15:
@@ -318,6 +325,11 @@ def same_direction(theta: Any, phi: Any, other_theta: Any, other_phi: Any) -> ND
     return (near(theta - other_theta) & near(phi - other_phi)) | (
         near(theta + other_theta) & near(phi - other_phi + 180)
     )
+
+
+@lru_cache(maxsize=4)
+def _even_band(center: float, bandwidth: float, count: int) -> NDArray[np.float64]:
+    return np.linspace(center - bandwidth / 2, center + bandwidth / 2, count)
 
 
 def _incident(spelling: str) -> str:

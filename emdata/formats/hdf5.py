@@ -14,10 +14,12 @@ import numpy as np
 from emdata.errors import EmdataError
 from emdata.formats.base import EXPORT_AGAIN, HDF5_MAGIC, MAX_FILE_BYTES, File, Reading
 from emdata.formats.facts import Facts
+from emdata.formats.parsing.signals import from_parts
 from emdata.formats.parsing.variables import Variable, sweeps_from_variables
 
 NAME = "HDF5 arrays"
 _MOST_COMPRESSION = 1100  # deflate's limit, and a little more
+_WORTH_A_VIEW = 1 << 18
 _PAIRS = (("real", "imag"), ("re", "im"), ("r", "i"))
 
 
@@ -99,7 +101,7 @@ def variable(file: File, dataset: Any, field: str | None = None) -> Variable:
 
     dtype = dataset.dtype if field is None else dataset.dtype[field]
     kind = "U" if h5py.check_string_dtype(dtype) else "c" if _pair(dtype.names) else dtype.base.kind
-    unit = dataset.attrs.get("units", "")
+    unit = dataset.attrs["units"] if "units" in dataset.attrs else ""  # noqa: SIM401 (get is slow)
     unit = unit.decode(errors="replace") if isinstance(unit, bytes) else unit
     load = partial(_load, file, dataset, field)
     return Variable(dataset.shape + dtype.shape, kind, load, unit if isinstance(unit, str) else "")
@@ -110,8 +112,25 @@ def _pair(fields: tuple[str, ...] | None) -> tuple[str, ...] | None:
 
 
 def _load(file: File, dataset: Any, field: str | None) -> np.ndarray:
-    check_size(file, dataset)
-    array = np.asarray(dataset[()] if field is None else dataset[field])
+    if field is None:
+        array = contents(file, dataset)
+    else:
+        check_size(file, dataset)
+        array = np.asarray(dataset[field])
     if pair := _pair(array.dtype.names):
-        return array[pair[0]] + 1j * array[pair[1]]
+        return from_parts(array[pair[0]], array[pair[1]])
     return array
+
+
+def contents(file: File, dataset: Any) -> np.ndarray:
+    """A dataset's values. Many numbers that are stored as NumPy holds them are not copied."""
+    import h5py
+
+    check_size(file, dataset)
+    if dataset.nbytes >= _WORTH_A_VIEW and not dataset.dtype.hasobject:
+        start, stored = dataset.id.get_offset(), dataset.id.get_storage_size()
+        plain = dataset.id.get_type() == h5py.h5t.py_create(dataset.dtype)
+        if plain and start and stored == dataset.nbytes and not dataset.dtype.shape:
+            view = np.frombuffer(file.data, dataset.dtype, dataset.size, start)
+            return view.reshape(dataset.shape)
+    return np.asarray(dataset[()])

@@ -19,7 +19,7 @@ from emdata.formats.base import (
     sweep_from_rows,
 )
 from emdata.formats.facts import Facts
-from emdata.formats.hdf5 import check_size, opened
+from emdata.formats.hdf5 import contents, opened
 
 NAME = "HFSS SBR+ export"
 _AXES = ("Freq", "IWaveTheta", "IWavePhi")
@@ -39,11 +39,11 @@ def read(file: File, facts: Facts) -> Reading:
         if not table.start:
             raise table.error(f"is empty. {EXPORT_AGAIN}")
     else:
-        described, table = _metadata_of(file), file
+        described, table = _metadata_of(file, facts), file
     metadata = _metadata(described) if described else {}
     rows, column = _rows(table)
     channel = facts.channel(column)
-    frequency, theta, phi = (rows[name].astype(np.float64) for name in _AXES)
+    frequency, theta, phi = (rows[name].astype(np.float64, copy=False) for name in _AXES)
     frequency = facts.hertz(frequency, metadata.get("frequency_units"))
     facts.assume("HFSS values are complex monostatic RCS in metres, with |s|² = σ.")
     columns = {channel: rows[_VALUES].ravel()}
@@ -79,10 +79,10 @@ def _table_path(file: File) -> Path:
     return file.path.parent / name
 
 
-def _metadata_of(table: File) -> File | None:
+def _metadata_of(table: File, facts: Facts) -> File | None:
     """The JSON file beside `table` that names it."""
     usual = table.path.with_name(table.path.stem.replace("_data_", "_", 1) + ".json")
-    for paths in ([usual], table.path.parent.glob("*.[jJ][sS][oO][nN]")):
+    for paths in ([usual], facts.selection.json_beside(table.path)):
         for file in (File(path) for path in sorted(paths) if path.is_file()):
             if _is_metadata(file) and _table_name(file) == table.path.name:
                 return file
@@ -93,10 +93,10 @@ def _rows(file: File) -> tuple[np.ndarray, str | None]:
     """The table, and the channel that its column is named after."""
     with opened(file) as content:
         table = content["df/table"]
-        check_size(file, table)
-        if table.attrs.get("NROWS", len(table)) != len(table):
+        rows = contents(file, table)
+        if table.attrs.get("NROWS", len(rows)) != len(rows):
             raise file.error(f"its table claims {len(table):,} rows. {EXPORT_AGAIN}")
-        rows, pickled = table[:], bytes(table.attrs.get(f"{_VALUES}_kind", b""))
+        pickled = bytes(table.attrs.get(f"{_VALUES}_kind", b""))
     kinds = {name: rows[name].dtype.kind for name in rows.dtype.names or ()}
     if {"Theta", "Phi"} & set(kinds):
         raise file.error("has observation angles, so it is bistatic. Export the monostatic RCS.")

@@ -31,6 +31,8 @@ def is_zarr(folder: Path) -> bool:
 def recognizes(file: File) -> bool:
     if not file.start.startswith(HDF5_MAGIC):
         return not file.start and is_zarr(file.path)
+    if not file.may_hold(b"emdata_format", b"look_id"):
+        return False
     import h5py
 
     with as_damage(file.path), h5py.File(file.path) as content:

@@ -4,7 +4,7 @@ import io
 import math
 import zipfile
 from collections.abc import Callable
-from functools import partial
+from functools import lru_cache, partial
 from typing import IO, Any
 
 import numpy as np
@@ -17,6 +17,7 @@ from emdata.formats.parsing.variables import Variable, sweeps_from_variables
 
 NAME = "NumPy arrays"
 _ZIP = b"PK\x03\x04"
+_LONGEST_HEADER = 1 << 20  # far more than NumPy accepts
 
 
 def recognizes(file: File) -> bool:
@@ -53,16 +54,23 @@ def _guarded(file: File, function: Callable, *arguments: object) -> Any:
         raise file.error(f"is cut short or damaged ({error}). {EXPORT_AGAIN}") from None
 
 
+@lru_cache(maxsize=16)
+def _described(header: bytes) -> tuple[tuple[int, ...], bool, np.dtype]:
+    """The shape, whether the order is Fortran's, and the type. An export's files share them."""
+    stream = io.BytesIO(header)
+    old = npy.read_magic(stream) == (1, 0)
+    return (npy.read_array_header_1_0 if old else npy.read_array_header_2_0)(stream)
+
+
 def _variables(
     file: File, name: str, opener: Callable[[], IO[bytes]], size: int
 ) -> dict[str, Variable]:
     """An array, or each field of a structured one, from its header alone."""
     with opener() as stream:
-        old = npy.read_magic(stream) == (1, 0)
-        shape, fortran, dtype = (npy.read_array_header_1_0 if old else npy.read_array_header_2_0)(
-            stream
-        )
-        start = stream.tell()
+        lead = stream.read(npy.MAGIC_LEN)
+        length = stream.read(2 if lead.endswith(b"\1\0") else 4)
+        header = lead + length + stream.read(min(int.from_bytes(length, "little"), _LONGEST_HEADER))
+    (shape, fortran, dtype), start = _described(header), len(header)
     claimed = math.prod(shape) * dtype.itemsize
     if not dtype.hasobject and (start + claimed != size or not dtype.itemsize):
         raise file.error(

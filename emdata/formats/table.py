@@ -113,7 +113,8 @@ def _meanings(
         columns = [stated_column(*pair, facts) for pair in zip(names, headings, strict=True)]
     else:
         columns = list(map(parse, _names(found)))
-    stated = mapped(_names(found), "column", facts)
+    if not (stated := mapped(_names(found), "column", facts)):
+        return columns
     taken = {cube_role(column.role) for column in stated.values()} - {VALUE}
     return [
         stated.get(at)
@@ -161,7 +162,12 @@ def _profiles(found: Frame, facts: Facts) -> list[Sweep]:
     chosen = [at for at in _matching(facts.stated("profiles"), names) if at not in taken]
     if not chosen:
         raise facts.error(f"no column matches --profiles. Its columns are {listed(names)}.")
-    chosen = _in_cell_order(chosen, names, facts)
+    chosen, before_gap = _in_cell_order(tuple(chosen), names)
+    if before_gap is not None:
+        raise facts.error(
+            f"the profile's columns skip or repeat a cell after {before_gap!r}. Restore it, or "
+            "narrow --profiles."
+        )
     cells = read_cells(found, [at for at, column in enumerate(columns) if column.role in TEXTS])
     data = [
         (columns[at], _content(cells, at, columns[at], may_lack=True))
@@ -189,20 +195,18 @@ def _profiles(found: Frame, facts: Facts) -> list[Sweep]:
     return sweeps_from_looks(facts, "hrrp", axis, {"": values}, looks)
 
 
-def _in_cell_order(chosen: list[int], names: Sequence[str], facts: Facts) -> list[int]:
-    """Columns such as r0, r1, r10, r2 by their numbers, none of which may be missing."""
+@lru_cache(maxsize=16)
+def _in_cell_order(chosen: tuple[int, ...], names: tuple[str, ...]) -> tuple[list[int], str | None]:
+    """Columns such as r0, r1, r10, r2 by their numbers, and the name before any uneven step."""
     parts = [found for at in chosen if (found := _NUMBERED.fullmatch(names[at]))]
     if len(parts) < len(chosen) or len({part[1].lower() for part in parts}) > 1:
-        return chosen
+        return list(chosen), None
     numbers = sorted((int(part[2]), at) for part, at in zip(parts, chosen, strict=True))
     steps = np.diff([number for number, _ in numbers])
+    ordered = [at for _, at in numbers]
     if steps.size and (uneven := (steps != steps.min()) | (steps == 0)).any():
-        last = numbers[uneven.argmax()][1]
-        raise facts.error(
-            f"the profile's columns skip or repeat a cell after {names[last]!r}. Restore it, or "
-            "narrow --profiles."
-        )
-    return [at for _, at in numbers]
+        return ordered, names[ordered[uneven.argmax()]]
+    return ordered, None
 
 
 def _has_numbered_headings(found: Frame, facts: Facts) -> bool:

@@ -112,7 +112,7 @@ class Cells:
 
     def block(self, columns: Sequence[int]) -> np.ndarray:
         """Several columns that may lack numbers, as (row, column)."""
-        if not self.kinds[:, columns].any():
+        if not (self.kinds.any() and self.kinds[:, columns].any()):
             return self.values.take(columns, axis=1)
         return np.column_stack([self.numbers(column, True) for column in columns])
 
@@ -138,7 +138,7 @@ def _split(line: str, delimiter: str) -> list[str]:
             return [line]
     else:
         cells = line.split(None if delimiter == " " else delimiter)
-    return [cell.strip() for cell in cells]
+    return list(map(str.strip, cells))
 
 
 def _count(cells: Sequence[str]) -> tuple[int, int]:
@@ -178,9 +178,9 @@ def frame(file: File, parse: Callable[[str], object] = parse_heading) -> Frame:
     sample = list(islice((line for line in lines[::-1] if not _COMMENT.match(line)), wanted))[::-1]
     delimiter, model = _delimiter(file, sample)
     numbers, words = _count(model)
-    width = max(index for index, cell in enumerate(model) if cell) + 1
+    width = next(index for index in range(len(model), 0, -1) if model[index - 1])
     point = "."
-    if any("," in cell for line in sample for cell in _split(line, delimiter)):
+    if any("," in "".join(_split(line, delimiter)) for line in sample):
         seen = "".join(c for line in sample for c in _split(line, delimiter) if _IS_NUMBER(c))
         point = "," if "," in seen and "." not in seen else "."
 
@@ -276,7 +276,7 @@ def read_cells(found: Frame, names: Collection[int] = ()) -> Cells:
     count = text.count(b"\n")
     room = min(count, len(text) // width) + 1
     values, kinds = np.empty((room, width)), np.empty((room, width), np.uint8)
-    starts, status = np.empty(count + 1, np.int64), np.zeros(count, np.int64)
+    starts, status = np.empty(count + 1, np.int64), np.zeros(count, np.int8)
     as_text = np.zeros(width, bool)
     as_text[list(names)] = True
     marks = ord(found.delimiter), ord(found.point)
@@ -301,7 +301,8 @@ def read_cells(found: Frame, names: Collection[int] = ()) -> Cells:
         raise found.file.error(f"has headings but no rows, so it is cut short. {EXPORT_AGAIN}")
     if rows[-1] == count - 1 and kinds[rows.size - 1, -1] == _NUMBER:
         check_last_number(found.file, text, line, rows)
-    return Cells(found, values[: rows.size], kinds[: rows.size], rows + 1)
+    rows += 1
+    return Cells(found, values[: rows.size], kinds[: rows.size], rows)
 
 
 @kernel()

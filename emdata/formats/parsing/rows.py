@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from emdata.formats.base import EXPORT_AGAIN, File, Sweep, sweep_from_rows
+from emdata.formats.base import EXPORT_AGAIN, File, Sweep, all_finite, stacked, sweep_from_rows
 from emdata.formats.facts import Facts, same_direction
 from emdata.formats.names import polarization_in
 from emdata.formats.parsing.columns import ANGLES, TEXTS, VALUE, Column, cube_role, listed
@@ -103,6 +103,8 @@ def _directions(
 
 def _check_repeats(sweep: Sweep, unknown: Sequence[Column], swept: bool, facts: Facts) -> None:
     """Repeats are further looks only if nothing that went unread could explain them."""
+    if sweep.theta.size == 1:
+        return
     unplaced = np.isnan(sweep.theta + sweep.phi).any()
     if not (unknown or unplaced):
         return
@@ -145,16 +147,16 @@ def sweeps_from_looks(
     """
     length = next(iter(found.values())).shape[1]
     values = np.arange(length, dtype=np.float64) if axis is None else axis.astype(np.float64)
-    order = slice(None) if (np.diff(values) > 0).all() else np.argsort(values)
+    order = slice(None) if _rising(values) else np.argsort(values)
     values = values[order]
-    if not (np.isfinite(values).all() and (np.diff(values) > 0).all()):
+    if not (np.isfinite(values).all() and _rising(values)):
         raise facts.error(f"its frequencies or ranges repeat, or are not finite. {EXPORT_AGAIN}")
     if variable != "hrrp" and values[0] <= 0:
         raise facts.error(
             f"holds the frequency {values[0]:g} Hz. If that is an offset from the carrier, state "
             "--center and --bandwidth."
         )
-    present = ~np.logical_and.reduce([np.isnan(each).all(axis=1) for each in found.values()])
+    present = _present(list(found.values()))
     texts = {role: looks[role] for role in TEXTS if role in looks}
     sweeps = []
     for names, rows in _groups(texts, present, facts):
@@ -165,17 +167,28 @@ def sweeps_from_looks(
             channels = named_channels(found, facts, stated)
         theta, phi = looks["theta"][rows], looks["phi"][rows]
         kind = np.float32 if variable in ("rcs", "hrrp") else np.complex64
-        block = np.empty((length, len(channels), theta.size), kind)
         with np.errstate(over="ignore"):
-            for index, each in enumerate(channels.values()):
-                block[:, index] = each[rows][:, order].T
-        if np.isinf(block).any():
+            block = stacked([each[rows][:, order].T for each in channels.values()], kind)
+        if not all_finite(block) and np.isinf(block).any():
             raise facts.error(
                 f"holds infinite values. Mark what is missing with NaN. {EXPORT_AGAIN}"
             )
         sweep = Sweep(variable, values, tuple(channels), theta, phi, block, in_cells=axis is None)
         sweeps.append(_named(sweep, names))
     return sweeps
+
+
+def _rising(values: np.ndarray) -> bool:
+    return bool((values[1:] > values[:-1]).all())
+
+
+def _present(channels: Sequence[np.ndarray]) -> NDArray[np.bool_]:
+    """The looks that have a value. The first one settles it for nearly all."""
+    present = ~np.isnan(channels[0][:, 0])
+    if not present.all():
+        for each in channels:
+            present |= ~np.isnan(each).all(axis=1)
+    return present
 
 
 def _named(sweep: Sweep, names: Mapping[str, str]) -> Sweep:

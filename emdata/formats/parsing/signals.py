@@ -53,7 +53,7 @@ def _signal(parts: Mapping[str, Data], facts: Facts) -> tuple[str, np.ndarray]:
         column, values = parts["complex"]
         return "scattering", _linear(column, values, facts)
     if "re" in parts and "im" in parts:
-        values = _linear(*parts["re"], facts) + 1j * _linear(*parts["im"], facts)
+        values = from_parts(_linear(*parts["re"], facts), _linear(*parts["im"], facts))
         column = parts.get("magnitude", parts["re"])[0]
         if parts["re"][0].quantity == "field" and column.quantity == "rcs":
             facts.assume("Beside an RCS column, a field gives only the phase.")
@@ -72,6 +72,13 @@ def _signal(parts: Mapping[str, Data], facts: Facts) -> tuple[str, np.ndarray]:
     if "magnitude" not in parts:
         return "phase", phasor * np.sign(_factor(column, facts))
     return "scattering", _magnitude(*parts["magnitude"], facts) * phasor
+
+
+def from_parts(real: np.ndarray, imaginary: np.ndarray) -> np.ndarray:
+    """Complex values, with no array in between."""
+    values = np.multiply(imaginary, 1j, dtype=np.result_type(real, imaginary, 1j))
+    values += real
+    return values
 
 
 def decibels(amplitude: np.ndarray) -> NDArray[np.float32]:
@@ -185,7 +192,7 @@ def in_degrees(data: Sequence[Data], facts: Facts) -> dict[str, np.ndarray]:
         facts.assume("Angles without a unit are degrees. If not, pass --angle-unit rad.")
     angles = {}
     for column, values in data:
-        degrees = values.astype(np.float64)
+        degrees = values.astype(np.float64, copy=False)
         if (column.unit or unit) == "rad":
             degrees = np.degrees(degrees).round(9)
         if (np.abs(degrees) > 720).any():

@@ -4,6 +4,7 @@
 variables with known names, or from the options.
 """
 
+import math
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -44,7 +45,7 @@ class Variable:
 
     @property
     def size(self) -> int:
-        return int(np.prod(self.shape, dtype=object))
+        return math.prod(self.shape)
 
 
 Variables = Mapping[str, Variable]
@@ -304,11 +305,13 @@ def _names(array: np.ndarray) -> np.ndarray:
 
 def _spread(values: np.ndarray, role: str, sizes: Mapping[str, int], facts: Facts) -> np.ndarray:
     """A coordinate along the axes that it belongs to, repeated along the others."""
+    if values.size == 1:
+        return values.repeat(math.prod(sizes.values()))
     homes: list[tuple[str, ...]] = [(role,), ("ship",)] if role in ("ship", "label") else [(role,)]
     homes += [("angle",), ("ship", "angle"), ("theta", "phi"), ("phi", "theta")]
     long = tuple(size for size in values.shape if size != 1)
     order = list(sizes)
-    for home in [(), *homes]:
+    for home in homes:
         in_order = sorted(home, key=order.index) if set(home) <= set(order) else None
         if in_order == list(home) and tuple(sizes[dim] for dim in home if sizes[dim] != 1) == long:
             shaped = values.reshape([size if dim in home else 1 for dim, size in sizes.items()])
