@@ -12,12 +12,12 @@ from numpy.typing import NDArray
 
 from emdata.cube import block_angles, natural_key
 from emdata.errors import EmdataError
-from emdata.formats.base import MAX_SHIP_VALUES
+from emdata.formats.base import MAX_SHIP_VALUES, all_finite
 from emdata.formats.options import how_to_state
 from emdata.ingest.frequencies import gigahertz, positions
 from emdata.ingest.join import Ship, look_order, look_slots
 from emdata.ingest.scan import Piece
-from emdata.ingest.spool import Spool, Spooled
+from emdata.ingest.spool import Spool, Spooled, slabs
 from emdata.looks import look_ids, occurrences
 
 _NEAR_REPEATS = 8
@@ -76,7 +76,8 @@ def merge(
         )
     if ((occurrences(keys[kept]) > 0) & ~np.isnan(layout.angles[1, kept])).any():
         notes.append("An angle that one file repeats with other values is another look.")
-    gaps = _gaps(layout, np.isnan(values) & kept, all(piece.allow_gaps for piece in pieces))
+    allow_gaps = all(piece.allow_gaps for piece in pieces)
+    gaps = [] if all_finite(values) else _gaps(layout, np.isnan(values) & kept, allow_gaps)
 
     order = np.flatnonzero(kept)[look_order(layout.angles[:, kept])]
     # Looks at one angle are numbered as their file lists them, however it spells the angle.
@@ -138,28 +139,35 @@ def _same(first: np.ndarray, second: np.ndarray) -> NDArray[np.bool_]:
 def _filled(layout: _Layout) -> tuple[np.ndarray, list[str]]:
     shape = (layout.axis.size, len(layout.polarizations), layout.angles.shape[1])
     values = np.full(shape, np.nan, layout.pieces[0].values.dtype)
-    touched = np.zeros(shape, bool)
+    # A piece can meet another only if both a step and a look of its channel were seen before.
+    seen_steps, seen_looks = np.zeros((shape[1], shape[0]), bool), np.zeros(shape[1:], bool)
     duplicates = False
     for piece in layout.pieces:
         steps, looks = layout.steps(piece), layout.looks[piece]
-        if (close := np.flatnonzero(np.diff(steps) == 0)).size:
+        if (close := steps[1:] == steps[:-1]).any():
             raise EmdataError(
-                f"{piece.place.path} spells {layout.describe(steps[close[0]])} in two ways. "
+                f"{piece.place.path} spells {layout.describe(steps[close.argmax()])} in two ways. "
                 "Print each frequency with the same digits on every row."
             )
-        rows, columns = _sliced(steps), _sliced(looks)
-        sliced = isinstance(rows, slice) or isinstance(columns, slice)
-        at = (rows, columns) if sliced else np.ix_(steps, looks)
-        for name, new in zip(piece.polarizations, piece.values.load().swapaxes(0, 1), strict=True):
-            channel = layout.polarizations.index(name)
-            if touched[:, channel][at].any():
-                old = values[:, channel][at]
-                if not (same := _same(old, new)).all():
-                    step, look = np.unravel_index(same.argmin(), same.shape)
-                    raise _conflict(layout, piece, steps[step], channel, looks[look])
-                duplicates |= not np.isnan(old + new).all()
-                new = np.where(np.isnan(old), new, old)
-            touched[:, channel][at], values[:, channel][at] = True, new
+        channels = list(map(layout.polarizations.index, piece.polarizations))
+        meets = [seen_looks[c][looks].any() and seen_steps[c][steps].any() for c in channels]
+        columns = _sliced(looks)
+        for slab in slabs(piece.values.shape, piece.values.dtype):
+            rows = _sliced(steps[slab])
+            sliced = isinstance(rows, slice) or isinstance(columns, slice)
+            at = (rows, columns) if sliced else np.ix_(steps[slab], looks)
+            loaded = piece.values.load(slab).swapaxes(0, 1)
+            for channel, new, overlaps in zip(channels, loaded, meets, strict=True):
+                if overlaps:
+                    old = values[:, channel][at]
+                    if not (same := _same(old, new)).all():
+                        step, look = np.unravel_index(same.argmin(), same.shape)
+                        raise _conflict(layout, piece, steps[slab][step], channel, looks[look])
+                    duplicates |= not np.isnan(old + new).all()
+                    new = np.where(np.isnan(old), new, old)
+                values[:, channel][at] = new
+        for channel in channels:
+            seen_steps[channel][steps] = seen_looks[channel][columns] = True
     return values, ["Samples that several files hold with equal values count once."] * duplicates
 
 
@@ -194,7 +202,9 @@ def _without_repeats(values: np.ndarray, keys: np.ndarray) -> NDArray[np.bool_]:
     # An exact repeat is found by its bytes, and a near one by comparing with the first look.
     firsts: dict[int, int] = {}
     seen = set()
-    for look in np.flatnonzero(np.isin(keys, keys[turn > 0])).tolist():
+    _, lead, alike = np.unique(values[0, 0], return_inverse=True, return_counts=True)
+    suspect = np.isin(keys, keys[turn > 0]) & ((turn <= _NEAR_REPEATS) | (alike[lead] > 1))
+    for look in np.flatnonzero(suspect).tolist():
         key, own = int(keys[look]), values[..., look]
         first = firsts.setdefault(key, look)
         mark = (key, hashlib.sha1(own.tobytes(), usedforsecurity=False).digest())

@@ -21,6 +21,7 @@ from emdata.ingest.layout import Layouts, Plan
 from emdata.ingest.spool import Spool, Spooled
 
 _FILES_A_TASK = 16
+_SMALL_FILE_BYTES = 1 << 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,14 +73,24 @@ def scan(places: Sequence[Place], layouts: Layouts, spool: Spool) -> list[Scanne
         lambda path: excluded(path, 1, layouts.excludes(path.parent)),
     )
     read = partial(_scan_file, layouts=layouts, selection=selection, spool=spool, grids={})
-    size = min(_FILES_A_TASK, 1 + len(places) // (8 * worker_count()))
+    threads = 1 if _are_small(places) else worker_count()
+    size = min(_FILES_A_TASK, 1 + len(places) // (8 * threads))
     batches = [places[start : start + size] for start in range(0, len(places), size)]
     results: list[Scanned | Skipped] = []
-    with progress("Reading", len(places)) as advance, ThreadPoolExecutor(worker_count()) as pool:
+    with progress("Reading", len(places)) as advance, ThreadPoolExecutor(threads) as pool:
         for done in pool.map(lambda batch: list(map(read, batch)), batches):
             results += done
             advance(len(done))
     return results
+
+
+def _are_small(places: Sequence[Place]) -> bool:
+    """Judged from a sample. Threads that read small files only wait for each other's GIL."""
+    sample = [place.path for place in places[:: 1 + len(places) // 31]]
+    try:
+        return all(path.stat().st_size < _SMALL_FILE_BYTES for path in sample)
+    except OSError:  # reading the file will report it
+        return False
 
 
 def _scan_file(

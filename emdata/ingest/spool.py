@@ -4,11 +4,13 @@ Each source is read once: hashed, parsed and checked from the same bytes. Its sa
 not in memory, so a cube is still right if its files change or vanish before it is stored.
 """
 
+import math
 import os
 import tempfile
 import threading
 import uuid
 import weakref
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
@@ -17,6 +19,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from emdata.errors import EmdataError
+
+_SLAB_BYTES = 1 << 23
+
+
+def slabs(shape: tuple[int, ...], dtype: np.dtype) -> Iterator[slice]:
+    """Parts of an array's first axis that are small enough to copy."""
+    rows = max(1, _SLAB_BYTES // max(1, math.prod(shape[1:]) * dtype.itemsize))
+    return (slice(start, min(start + rows, shape[0])) for start in range(0, shape[0], rows))
 
 
 class Spool:
@@ -38,7 +48,8 @@ class Spool:
         with self._lock:
             offset = self._stream.seek(0, os.SEEK_END)
             try:
-                self._stream.write(np.ascontiguousarray(array).data)
+                for rows in slabs(array.shape, array.dtype):
+                    self._stream.write(np.ascontiguousarray(array[rows]).data)
                 self._stream.flush()
             except OSError as error:
                 raise EmdataError(
@@ -68,10 +79,11 @@ class Spooled:
     shape: tuple[int, ...]
     dtype: np.dtype
 
-    def load(self) -> NDArray[Any]:
-        """The whole array, in the process that spooled it."""
-        array = np.empty(self.shape, self.dtype)
-        self.spool.fill(array, self.offset)
+    def load(self, rows: slice = slice(None)) -> NDArray[Any]:
+        """The array or some consecutive rows of it, in the process that spooled it."""
+        start, stop, _ = rows.indices(self.shape[0])
+        array = np.empty((stop - start, *self.shape[1:]), self.dtype)
+        self.spool.fill(array, self.offset + start * array.strides[0])
         return array
 
     def mapped(self) -> NDArray[Any]:
