@@ -249,7 +249,7 @@ def _check_total(file: File, table: Table, facts: Facts) -> None:
     """The total is the sum of the components, to within the rounding of four digits of dB."""
     excess = np.abs(table.power[0] + table.power[1] - table.total)
     wrong = np.flatnonzero(excess > 0.03 * table.total + 2 * _FLOOR)
-    if wrong.size > max(1, excess.size // 10):
+    if wrong.size > max(1, excess.size // 200):
         facts.assume("The total is not the sum of the components in some tables. It is ignored.")
     elif wrong.size:
         raise file.error(

@@ -16,6 +16,7 @@ _NOT_DATA = {
 _KIND_OF_SUFFIX = {f".{end}": kind for kind, ends in _NOT_DATA.items() for end in ends.split()}
 _DATA_SUFFIXES = re.compile(r"\.(txt|csv|tsv|dat|ffe|ffs|ffd|h5|hdf5|nc|mat|np[yz]|s\d+p)")
 _DOCUMENT_NAMES = re.compile(r"(?i)(?<![a-z])(read_?me|licen[cs]e|notes?|changelog)(?![a-z])")
+_ROW = re.compile(r"(?m)^[-+\d.eE \t,;]*\d[-+\d.eE \t,;]*$")
 _MAGIC = {
     b"CDF": "a classic NetCDF file",
     b"PK\x03\x04": "a ZIP archive or spreadsheet",
@@ -66,7 +67,9 @@ def kind_by_content(file: File) -> str:
     begins_as_data = re.match(
         r"(?i)\W*(theta\s*\[|freq\w*\s*[,;\[(/]|(?<=##)f|parameters =|cst far|rcs sim)", head
     )
-    readable = prose and suffix in (".txt", ".csv", ".tsv") and not begins_as_data
+    # Notes may be in any encoding, or mostly digits, but have no row of numbers.
+    rowless = suffix == ".txt" and head.strip() and "\0" not in head and not _ROW.search(head)
+    readable = (prose or rowless) and suffix in (".txt", ".csv", ".tsv") and not begins_as_data
     if _named_like_an_export(file.path) or (_DATA_SUFFIXES.fullmatch(suffix) and not readable):
         state = "damaged, cut short or in an unknown layout" if file.start else "empty"
         raise file.error(f"is named like a data file, but is {state}. {EXPORT_AGAIN}")

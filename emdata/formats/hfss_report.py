@@ -20,13 +20,16 @@ from emdata.units import FREQUENCY_UNITS
 NAME = "HFSS report"
 _HEADING = re.compile(
     r"(?i)iwave(?:theta|phi)\s*[\[=]|\(re(?:theta|phi|total)\)\s*\[|staticrcs\w*\)?\s*\["
+    r"|rcs(?:theta|phi|total)\)? \[\]"
 )
 _VARIATION = re.compile(r"([$\w]+)\s*=\s*'([^']*)'")
 _QUANTITY = re.compile(r"([-+]?[\d.]*\d\.?(?:e[-+]?\d+)?)\s*([a-z]*)", re.I)
 
 
 def recognizes(file: File) -> bool:
-    return file.mentions("iwave", "(re", "staticrcs") and bool(_HEADING.search(file.head[:2000]))
+    return file.mentions("iwave", "(re", "staticrcs", "[]") and bool(
+        _HEADING.search(file.head[:2000])
+    )
 
 
 def read(file: File, facts: Facts) -> Reading:

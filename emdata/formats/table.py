@@ -35,8 +35,11 @@ from emdata.formats.parsing.signals import Data, in_degrees, profile_magnitudes
 
 NAME = "table"
 _NUMBERED = re.compile(r"(\D*)(\d{1,9})")
+_TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".log")
+_TITLE_POLARIZATION = re.compile(r"(?i)\bpol(?:ari[sz]ation)?\s*[:=]\s*([hv][hvp]?)\s*(?:$|[,;\"])")
+_ANTENNA = r"gain|directivity|dbi\b"
 _OTHER_QUANTITIES = {
-    r"gain|directivity|dbi\b": "an antenna pattern",
+    _ANTENNA: "an antenna pattern",
     r"(?<![a-z])st?\(?\d,?\d(?!\d)": "S-parameters",
     "bistatic": "a bistatic RCS",
 }
@@ -45,7 +48,9 @@ _OTHER_QUANTITIES = {
 def recognizes(file: File) -> bool:
     if "\0" in file.head[:200] or file.path.suffix.lower() == ".json" or not has_rows(file.head):
         return False
-    return not (kind_by_name(file.path) or unreadable_kind(file))
+    # A ship may be called "Grace Note". A real note fails to parse, and is skipped then.
+    headed = file.path.suffix.lower() in _TABLE_SUFFIXES and file.mentions("freq", "hz")
+    return not ((kind_by_name(file.path) and not headed) or unreadable_kind(file))
 
 
 def read(file: File, facts: Facts) -> Reading:
@@ -58,6 +63,9 @@ def read(file: File, facts: Facts) -> Reading:
             "reference. Put its first line back, or export it again."
         )
     data = read_columns(found, facts)
+    titled = {m[1].upper() for line in found.above for m in _TITLE_POLARIZATION.finditer(line)}
+    if len(titled) == 1 and not any(column.role == "polarization" for column, _ in data):
+        data.append((Column("title", "polarization"), np.full(len(data[0][1]), *titled, object)))
     observed = None
     if facts.named_bistatic() or "bistatic" in "".join(found.above).lower():
         observed = "its name or its title says that it is bistatic."
@@ -74,7 +82,12 @@ def read_columns(
 ) -> list[Data]:
     """A table's columns with their meanings. `usual` names those of a known headerless layout."""
     columns = _meanings(found, facts, parse, usual)
-    if not any(column.role == VALUE for column in columns):
+    values = [column for column in columns if column.role == VALUE]
+    # Fields beside a gain are an antenna's, unless the user names them.
+    scatters = (
+        facts.options.columns or facts.options.map or any(c.quantity == "rcs" for c in values)
+    )
+    if not values or (not scatters and re.search(_ANTENNA, " ".join(found.headings).lower())):
         _refuse(found, facts)
     cells = read_cells(found, [at for at, column in enumerate(columns) if column.role in TEXTS])
     return [

@@ -15,7 +15,7 @@ from emdata.errors import EmdataError
 from emdata.execution import progress
 from emdata.formats import native
 from emdata.formats.base import EXPORT_AGAIN, Digest
-from emdata.ingest.frequencies import TOLERANCE, mixed_grids
+from emdata.ingest.frequencies import TOLERANCE, completed, mixed_grids
 from emdata.ingest.join import join, ships_of
 from emdata.ingest.spool import Spool, Spooled
 from emdata.looks import NO_LOOK
@@ -28,7 +28,14 @@ def snapshot(
 ) -> tuple[xr.Dataset, list[str]]:
     """`cube` read block by block into the spool, and its gaps. Closes its file."""
     path, copy, gaps = digest.path, cube.copy(), []
-    allow_gaps = allow_gaps or native.is_export(path)  # its gaps were accepted before
+    exported = native.is_export(path)  # its gaps were accepted before, and nothing in it is stale
+    allow_gaps = allow_gaps or exported
+    held = cube["frequency"].values if "frequency" in cube.dims else np.empty(0)
+    if lacking := completed(held).size - held.size:
+        gaps.append(f"{path.name} lacks {lacking:,} of its sweep's frequencies.")
+        if not allow_gaps:
+            cube.close()
+            raise EmdataError(f"{gaps[0]} Supply them, or pass --allow-gaps to go without.")
     names = [name for name in VARIABLES if name in cube]
     blocks = sum(cube[name].data.npartitions for name in names)
     with cube, progress(f"Reading {path.name}", blocks) as advance:
@@ -57,6 +64,10 @@ def snapshot(
     if native.digest(path) != digest:
         raise EmdataError(f"{path} changed while it was read. Run again when it is complete.")
     copy.set_close(None)
+    if len(names) > 1 and not exported:
+        from emdata.signal.refresh import refresh
+
+        copy = refresh(copy)
     return copy, gaps
 
 

@@ -36,7 +36,7 @@ def common_axis(ships: Mapping[str, Sequence[Piece]], known: np.ndarray | None) 
             raise mixed_grids({part: grid, other: grids[other]})
     if known is not None and known.size != union.size:
         raise mixed_grids({"the existing cube": known, "the new files": union})
-    return _completed(union) if known is None else known
+    return completed(union) if known is None else known
 
 
 def common_ranges(pieces: Sequence[Piece]) -> np.ndarray:
@@ -100,7 +100,7 @@ def _is_part_of(grid: np.ndarray, union: np.ndarray) -> bool:
     return 2 * grid.size >= union.size and not coarser
 
 
-def _completed(values: np.ndarray) -> np.ndarray:
+def completed(values: np.ndarray) -> np.ndarray:
     """`values` with the frequencies that an even sweep would have between them."""
     if values.size < 3 or uniform_step(values):
         return values

@@ -10,7 +10,8 @@ from functools import lru_cache
 
 from emdata.formats.facts import Facts
 
-ANGLES = ("theta", "phi", "azimuth", "elevation", "incident_theta", "incident_phi")
+_DIRECTIONS = ("theta", "phi", "azimuth", "elevation")
+ANGLES = (*_DIRECTIONS, *(f"incident_{name}" for name in _DIRECTIONS))
 TEXTS = ("ship", "label", "polarization")
 VALUE, SKIP = "value", "skip"
 
@@ -24,7 +25,7 @@ _SPELLINGS = {
     "ship": "ship ships target vessel",
     "label": "label labels class",
     "polarization": "pol polarization polarisation polarizations channel",
-    "incident": "inc incident incidence iwave",
+    "incident": "inc incident incidence iwave tx transmit transmitter 0",
     "angle": "ang cang angle angles",
     "re": "re real",
     "im": "im imag imaginary",
@@ -38,7 +39,7 @@ _SPELLINGS = {
     "db": "db",
     "dbsm": "dbsm dbm2",
     "m2": "m2 sm sqm",
-    "": "part in value name monostatic obs scat scattered linear lin",
+    "": "part in value name monostatic obs rx scat scattered linear lin",
 }
 _WORDS = {word: meaning for meaning, words in _SPELLINGS.items() for word in words.split()}
 _FREQUENCY_UNITS = ("hz", "khz", "mhz", "ghz", "thz")
@@ -46,7 +47,7 @@ _CHANNELS = {"hh": "HH", "hv": "HV", "vh": "VH", "vv": "VV", "total": "total"}
 _CHANNELS |= {"theta": "V", "phi": "H", "v": "V", "h": "H"}
 _WORDS |= {word: word for word in (*_FREQUENCY_UNITS, *_CHANNELS, "i", "q", "s", "db10", "db20")}
 _UNITS = (*_FREQUENCY_UNITS, "deg", "rad", "dbsm", "db", "m2")
-_COORDINATES = ("frequency", "range", *ANGLES[:4], *TEXTS)
+_COORDINATES = ("frequency", "range", *_DIRECTIONS, *TEXTS)
 _SYMBOLS = str.maketrans({"θ": "theta", "φ": "phi", "σ": "sigma", "°": "deg", "μ": "u", "^": ""})
 _LENGTH_OR_VOLTS = re.compile(r"\[\s*(v)\s*\]$|(?:[(\[/_]\s*)(m|meters?|metres?|[mu]v)\s*[)\]]?$")
 
@@ -110,7 +111,7 @@ def _coordinate(column: Column, words: set[str]) -> Column | None:
     role, rest = roles[0], words - set(roles)
     if role in ANGLES:
         rest -= {"angle", "s"}
-        if rest in ({"i"}, {"incident"}) and role in ("theta", "phi"):
+        if rest in ({"i"}, {"incident"}):
             role, rest = f"incident_{role}", set()
     units = {"frequency": _FREQUENCY_UNITS, "range": ("m",)}.get(role, ("deg", "rad"))
     return None if rest or column.unit not in ("", *units) else replace(column, role=role)
@@ -187,7 +188,7 @@ def mapped(names: Sequence[str], kind: str, facts: Facts) -> dict[int, Column]:
 
 def cube_role(role: str | None) -> str | None:
     """The cube's coordinate that a column gives."""
-    return {"azimuth": "phi", "elevation": "theta"}.get(role or "", role)
+    return role and role.replace("azimuth", "phi").replace("elevation", "theta")
 
 
 def listed(names: Sequence[str], most: int = 12) -> str:

@@ -47,7 +47,7 @@ def sweeps_from_columns(
         one = len(facts.options.theta) <= 1 and len(facts.options.phi) <= 1
         swept = facts.options.bandwidth and still and one
         frequency = np.broadcast_to(facts.frequencies(count if swept else 1), count)
-    theta, phi, kept = _directions(angles, count, facts, observed)
+    theta, phi, kept = radar_directions(angles, count, facts, observed)
     variable, found = signals([each for each in data if each[0].role == VALUE], facts)
     if not frequency.all() and frequency.any():
         facts.assume("Samples at 0 Hz are dropped.")
@@ -68,7 +68,7 @@ def sweeps_from_columns(
     return sweeps
 
 
-def _directions(
+def radar_directions(
     angles: Mapping[str, np.ndarray], count: int, facts: Facts, observed: str | None
 ) -> tuple[np.ndarray, np.ndarray, NDArray[np.bool_]]:
     """θ and φ of the radar, and the rows that are monostatic."""

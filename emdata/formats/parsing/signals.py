@@ -30,6 +30,9 @@ def signals(data: Sequence[Data], facts: Facts) -> tuple[str, dict[str, np.ndarr
                 map={f"{name}.{column.part or 'dbsm'}": each.heading for name, each in
                      (("VV", other), ("HH", column))},
             )  # fmt: skip
+    named = [name for name, parts in channels.items() if name and set(parts) == {"magnitude"}]
+    if len(channels) == 2 and named and set(channels.get("", ())) == {"phase"}:
+        channels[named[0]] |= channels.pop("")  # RCS_VV, Phase
     for total in ("total", ""):
         if len(channels) > 1 and set(channels.get(total, ())) == {"magnitude"}:
             del channels[total]
@@ -202,7 +205,7 @@ def in_degrees(data: Sequence[Data], facts: Facts) -> dict[str, np.ndarray]:
         if column.role != cube_role(column.role):
             facts.assume("Azimuth is φ, from the bow towards port. Elevation is 90° − θ.")
         angles[cube_role(column.role) or ""] = (
-            90 - degrees if column.role == "elevation" else degrees
+            90 - degrees if "elevation" in (column.role or "") else degrees
         )
     return angles
 

@@ -26,7 +26,7 @@ from emdata.formats.parsing.columns import (
     parse_heading,
     stated_column,
 )
-from emdata.formats.parsing.rows import sweeps_from_looks
+from emdata.formats.parsing.rows import radar_directions, sweeps_from_looks
 from emdata.formats.parsing.signals import in_degrees, profile_magnitudes, signals
 
 _AXES = ("frequency", "range")
@@ -167,13 +167,20 @@ def _coordinates(
     found: dict[str, Column] = {}
     for column in own:
         role = cube_role(column.role) or VALUE
-        if role in (VALUE, SKIP, *stated) or overridden.get(role):
+        if role in (VALUE, SKIP, *stated):
+            continue
+        if overridden.get(role):
+            facts.assume(f"The options give {role}, so the variable {column.heading} is not used.")
             continue
         if found.setdefault(role, column) is not column:
             raise facts.lacking(
                 f"both {found[role].heading} and {column.heading} may give {role}. Choose one.",
                 map={column.role or "": column.heading},
             )
+    if not ({"phi", "incident_phi"} & {*found, *stated} or options.phi):
+        for name in beside:
+            if name.rpartition(".")[2].lower() in ("angle", "angles"):
+                found["phi"] = Column(name, "azimuth")
     if found and not known:
         told = (f"{column.role} from {column.heading}" for column in found.values())
         facts.assume(f"Variables are taken by their names: {', '.join(told)}.")
@@ -264,9 +271,11 @@ def _per_look(
     facts: Facts, variables: Variables, coordinates: Mapping[str, Column], sizes: Mapping[str, int]
 ) -> dict[str, np.ndarray]:
     """Angles and names, one for each look of an array whose other axes have `sizes`."""
-    angles = [column for column in coordinates.values() if column.role in ANGLES[:4]]
+    angles = [column for column in coordinates.values() if column.role in ANGLES]
     found = in_degrees([(c, _real(variables, c.heading, facts)) for c in angles], facts)
     for role in ("theta", "phi"):
+        if role not in found and f"incident_{role}" in found:
+            found[role] = found[f"incident_{role}"]
         if role not in found:
             found[role] = facts.angle(role, sizes.get(role) or sizes.get("angle", 1))
             if role in sizes and np.isnan(found[role]).any():
@@ -286,7 +295,13 @@ def _per_look(
     if sizes.get("ship", 1) > 1 and "ship" not in found:
         found["ship"] = np.array([f"ship{n + 1}" for n in range(sizes["ship"])], object)
         facts.assume("Ships along an array's axis are numbered. --map ship=VARIABLE names them.")
-    return {role: _spread(values, role, sizes, facts) for role, values in found.items()}
+    looks = {
+        role: _spread(values, role.removeprefix("incident_"), sizes, facts)
+        for role, values in found.items()
+    }
+    if not radar_directions(looks, looks["phi"].size, facts, None)[2].all():
+        raise facts.error("some of its looks are bistatic. Save the backscatter alone.")
+    return looks
 
 
 def _names(array: np.ndarray) -> np.ndarray:
