@@ -231,9 +231,9 @@ def _looks(
     """A row of each look, and each row's look. A frequency's second row there is another look."""
     (thetas, at_theta), (phis, at_phi) = _distinct(theta), _distinct(phi)
     pairs, at_look = _distinct(at_theta * phis.size + at_phi)
-    keys = angle_keys(thetas[pairs // phis.size], phis[pairs % phis.size])
     # 0° and 360° stay apart if each has its own whole sweep, in whatever order the rows come.
     if pairs.size * frequencies != theta.size:
+        keys = angle_keys(thetas[pairs // phis.size], phis[pairs % phis.size])
         at_look = _distinct(keys)[1][at_look]
     samples = at_look * frequencies + at_frequency
     if pairs.size * frequencies > 2 * theta.size or np.bincount(samples).max() > 1:

@@ -5,6 +5,7 @@ the layout file's line that would supply the fact.
 """
 
 import math
+from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
@@ -57,11 +58,14 @@ class Selection:
         return self._json[folder]
 
     @cached_property
-    def by_folder(self) -> dict[Path, list[Path]]:
-        folders: dict[Path, list[Path]] = {}
-        for path in self.paths:
-            folders.setdefault(path.parent, []).append(path)
-        return folders
+    def _sorted(self) -> list[str]:
+        return sorted(map(str, self.paths))
+
+    def namesakes(self, path: Path) -> list[str]:
+        """The selected paths that begin as this one does, up to its extension."""
+        stem = str(path).removesuffix(path.suffix)
+        start, end = (bisect_left(self._sorted, each) for each in (stem, stem + "\U0010ffff"))
+        return self._sorted[start:end]
 
 
 class Facts:

@@ -6,6 +6,7 @@ It lacks the incident wave's polarization and phase, which the run's .out listin
 import math
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -109,6 +110,7 @@ def _places(coordinates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return first, same
 
 
+@lru_cache(maxsize=4096)  # the files of a sweep repeat their headers
 def _entry(text: str) -> tuple[str, str]:
     """A line's key and value. Headings have the key "", and a file's own keys begin with #."""
     text = text.lstrip('"')
@@ -162,13 +164,19 @@ def _numbers(lines: Lines, blocks: _Blocks, key: str, count: int) -> np.ndarray:
     return np.array([_parsed(lines, key, count, *each) for each in values])[which]
 
 
-def _parsed(lines: Lines, key: str, count: int, value: str | None, line: int) -> list[float]:
-    value = (value or "").replace(",", "." if count == 1 else ",")
-    found = [float(number.replace(",", ".")) for number in _NUMBER.findall(value)]
-    clean = not _NUMBER.sub("", value).strip("(),; \t")
-    if len(found) != count or not clean or not math.isfinite(sum(found)):
+def _parsed(lines: Lines, key: str, count: int, value: str | None, line: int) -> tuple[float, ...]:
+    if not (found := _floats(value or "", count)):
         raise lines.error(line, f"this block has no readable '#{key.title()}'. {EXPORT_AGAIN}")
     return found
+
+
+@lru_cache(maxsize=4096)
+def _floats(value: str, count: int) -> tuple[float, ...]:
+    """The `count` finite numbers that `value` consists of, or none."""
+    value = value.replace(",", "." if count == 1 else ",")
+    found = tuple(float(number.replace(",", ".")) for number in _NUMBER.findall(value))
+    clean = not _NUMBER.sub("", value).strip("(),; \t")
+    return found if len(found) == count and clean and math.isfinite(sum(found)) else ()
 
 
 def _check_kind(lines: Lines, blocks: _Blocks, facts: Facts) -> None:
@@ -242,6 +250,8 @@ def _check_one_wave(
 ) -> None:
     """A run over two polarizations repeats its coordinates, and does not say which is which."""
     first, same = _places(coordinates)
+    if first.size == same.size:
+        return
     differs = (occurrences(same) > 0) & (amplitudes != amplitudes[:, first[same]]).any(axis=0)
     if differs.any():
         row = differs.argmax()

@@ -65,9 +65,8 @@ def recognizes(file: File) -> bool:
 
 
 def read(file: File, facts: Facts) -> Reading:
-    for path in facts.selection.by_folder.get(file.path.parent, ()):
-        far_field = path.name.startswith(file.path.stem) and path.name.lower().endswith(".ffe")
-        if far_field and _listing_of(path) == file.path:
+    for path in facts.selection.namesakes(file.path):
+        if path.lower().endswith(".ffe") and _listing_of(Path(path)) == file.path:
             return Reading(())
     listing = parse(file)
     if listing.problem and not (facts.options.allow_gaps and listing.wave.size):
