@@ -293,4 +293,9 @@ def _lazy(values: Spooled, order: NDArray[np.intp]) -> da.Array:
 
 
 def _block(values: Spooled, looks: NDArray[np.intp]) -> np.ndarray:
-    return np.ascontiguousarray(values.mapped().take(looks, axis=2).transpose(1, 2, 0))[None]
+    steps, channels, _ = values.shape
+    block = np.empty((1, channels, looks.size, steps), values.dtype)
+    # A block's looks lie on every row. Mapping anew for each slab lets go of the last one's pages.
+    for slab in slabs(values.shape, values.dtype):
+        block[0, ..., slab] = values.mapped()[slab].take(looks, axis=2).transpose(1, 2, 0)
+    return block
