@@ -1,13 +1,17 @@
 """Each reader against the bare library call on the same bytes: one large file, and many small.
 
-    python scripts/bench/readers.py [--values 500000] [--files 2000] [--only csv npz]
+    python scripts/bench/readers.py [--values 500000] [--files 2000] [--export-mb 400] [--only csv]
 
-`reader` is the format's own work: bytes to checked samples in the cube's conventions, without the
-SHA-256 that every source gets. `read` is all of `emdata.read`, which also finds, hashes, spools
-and merges. Times are CPU seconds in a warm process, and a ratio above 1 means emdata is slower.
+`reader` is the format's own work: bytes to checked samples in the cube's conventions. `hashed`
+adds the SHA-256 that every source gets, to the reader and to the bare call alike. `read` is all of
+`emdata.read`, which also finds, spools and merges, over the hashed bare call. Times are CPU time
+in a warm process, and a ratio above 1 means emdata is slower. `peak` is what `emdata.read`
+allocates. The last lines give the resident memory of `emdata ingest` on one large ship.
 """
 
 import argparse
+import gc
+import hashlib
 import io
 import re
 import tempfile
@@ -16,18 +20,20 @@ import tracemalloc
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import h5py
 import numpy as np
 import scipy.io
+from harness import EMDATA, measure
 from skrf.io.touchstone import Touchstone
 
 import emdata
 from emdata.formats import FORMATS
 from emdata.formats.base import File
-from emdata.formats.facts import Facts, Place
-from emdata.formats.options import Options, checked
+from emdata.formats.facts import Facts, Place, Selection
+from emdata.formats.names import parse_name
+from emdata.formats.options import Options, checked, flag
 
 POINTS = 200
 RANDOM = np.random.default_rng(0)
@@ -130,7 +136,7 @@ def array(save: Callable[[io.BytesIO, np.ndarray], object]) -> Callable[[int, fl
     return write
 
 
-def save_hdf5(stream: io.BytesIO, values: np.ndarray) -> None:
+def save_hdf5(stream: IO[bytes], values: np.ndarray) -> None:
     with h5py.File(stream, "w") as file:
         file["Es"] = values
 
@@ -144,9 +150,12 @@ def hfss_table(count: int, azimuth: float) -> bytes:
     return stream.getvalue()
 
 
-def load_hdf5(path: Path) -> np.ndarray:
-    with h5py.File(path) as file:
-        return file["Es" if "Es" in file else "df/table"][()]
+def load_hdf5(name: str) -> Callable[[Path], np.ndarray]:
+    def load(path: Path) -> np.ndarray:
+        with h5py.File(path) as file:
+            return file[name][()]
+
+    return load
 
 
 def load_csv(path: Path) -> np.ndarray:
@@ -160,7 +169,9 @@ CASES = {
     "csv": Case(".csv", table("f[GHz],theta,phi,Re(VV),Im(VV)\n"), load_csv),
     "profiles": Case(".csv", profiles, load_csv, {"profiles": "r*"}, 4),
     "hfss-report": Case(".csv", table(REPORT), load_csv, {"polarization": "V"}),
-    "hfss-h5": Case(".h5", hfss_table, load_hdf5, {"polarization": "VV", "frequency_unit": "GHz"}),
+    "hfss-h5": Case(
+        ".h5", hfss_table, load_hdf5("df/table"), {"polarization": "VV", "frequency_unit": "GHz"}
+    ),
     "cst-table": Case(".txt", cst_table, lambda p: np.loadtxt(p, skiprows=2), FIELD, 0.4),
     "cst-ffs": Case(".ffs", cst_source, lambda p: np.loadtxt(p, skiprows=12), FIELD, 0.4),
     "cst-1d": Case(".txt", cst_curves, np.loadtxt, {"map": {"phi": "a"}}, 0.4),
@@ -174,7 +185,7 @@ CASES = {
     "npz": Case(
         ".npz", array(lambda f, x: np.savez(f, Es=x)), lambda p: np.load(p)["Es"], ARRAY, 4
     ),
-    "hdf5": Case(".h5", array(save_hdf5), load_hdf5, ARRAY, 4),
+    "hdf5": Case(".h5", array(save_hdf5), load_hdf5("Es"), ARRAY, 4),
 }
 
 
@@ -184,66 +195,114 @@ class Unhashed(File):
 
 
 def read_with_format(paths: list[Path], options: Options) -> None:
+    selection = Selection(paths)
     for path in paths:
         file = Unhashed(path)
         reader = next(each for each in FORMATS if each.recognizes(file))
-        reader.read(file, Facts(Place(path, (), ()), options))
+        reader.read(file, Facts(Place(path, (), ()), options, selection=selection))
 
 
-def cpu_seconds(work: Callable[[], object]) -> float:
-    start = time.process_time()
-    work()
-    return time.process_time() - start
+def cpu_seconds(work: Callable[[], object], repeats: int) -> float:
+    times = []
+    for _ in range(repeats):
+        parse_name.cache_clear()  # a user's files are new to the process
+        start = time.process_time()
+        work()
+        times.append(time.process_time() - start)
+    return min(times)
 
 
-def report(title: str, case: Case, folder: Path, files: int, count: int) -> None:
+def hash_seconds(paths: list[Path]) -> float:
+    """Of the hash alone, on bytes that are already in memory."""
+    contents = [path.read_bytes() for path in paths]
+    return cpu_seconds(lambda: [hashlib.sha256(each).digest() for each in contents], 2)
+
+
+def peak_bytes(work: Callable[[], object]) -> int:
+    tracemalloc.start()
+    try:
+        work()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+def ratios(case: Case, folder: Path, files: int, count: int) -> str:
+    """The cells of the table for so many files of `count` values."""
     folder.mkdir()
     paths = [folder / f"az{n / 10:g}{case.suffix}" for n in range(files)]
     for number, path in enumerate(paths):
         path.write_bytes(case.write(count, number / 10))
     stated = {**case.options, "ship": "tug"}
     options = Options(**checked(stated))
-    repeats = range(2 if files == 1 else 1)  # the first of them loads the libraries
-    bare = min(cpu_seconds(lambda: [case.bare(path) is None for path in paths]) for _ in repeats)
-    reader = min(cpu_seconds(lambda: read_with_format(paths, options)) for _ in repeats)
-    whole = cpu_seconds(lambda: emdata.read(folder, **stated))
-    megabytes = sum(path.stat().st_size for path in paths) / 1e6
-    print(
-        f"{title:<24}{megabytes:6.0f} MB  bare {bare:6.3f} s  reader {reader:6.3f} s "
-        f"({reader / bare:5.2f}x)  read {whole:6.3f} s ({whole / bare:5.2f}x)",
-        flush=True,
-    )
+    case.bare(paths[0])  # these two load the libraries
+    emdata.read(paths[0], **stated)
+    gc.collect()
+    gc.freeze()  # or whichever side meets a full collection pays for every import
+
+    repeats = 3 if files == 1 else 1
+    bare = cpu_seconds(lambda: [case.bare(path) is None for path in paths], repeats)
+    reader = cpu_seconds(lambda: read_with_format(paths, options), repeats)
+    whole = cpu_seconds(lambda: emdata.read(folder, **stated), repeats)
+    hashing = hash_seconds(paths)
+    hashed = bare + hashing
+    cells = f"{bare / files * 1e3:9.2f}{reader / bare:7.2f}x{(reader + hashing) / hashed:7.2f}x"
+    cells += f"{whole / hashed:7.2f}x"
+    if files > 1:
+        return f"{files:6}{cells}"
+    peak = peak_bytes(lambda: emdata.read(folder, **stated))
+    return f"{paths[0].stat().st_size / 1e6:5.0f}{cells}{peak / 1e6:9.0f}"
 
 
-def report_memory(folder: Path, count: int) -> None:
-    """Peak memory must stay level as ships are added."""
-    folder.mkdir()
-    content = CASES["npy"].write(count, 0)
-    for ships in (4, 16):
-        for ship in range(ships):
-            (folder / f"ship{ship}.npy").write_bytes(content)
-        tracemalloc.start()
-        emdata.read(folder, **ARRAY)
-        peak = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
-        print(f"{ships} ships, {ships * len(content) / 1e6:.0f} MB: peak {peak / 1e6:.0f} MB")
+def write_export(name: str, path: Path, megabytes: float) -> dict[str, Any]:
+    """One ship in one file, and the options that read it."""
+    if name == "csv":
+        looks = max(1, int(megabytes * 1e6 / 42 / POINTS))
+        head, _, rows = CASES[name].write(POINTS, 777).partition(b"\n")
+        with path.open("wb") as stream:
+            stream.write(head + b"\n")
+            stream.writelines(rows.replace(b"777.00", b"%.3f" % (n / 200)) for n in range(looks))
+        return {}
+    looks = max(1, int(megabytes * 1e6 / 8 / 2000))
+    values = RANDOM.random((2000, 2 * looks), np.float32).view(np.complex64)
+    with path.open("w+b") as file:
+        (np.save if name == "npy" else save_hdf5)(file, values)
+    return {**ARRAY, "phi": f"0:{(looks - 1) / 200}:0.005"}
 
 
-def main(values: int, files: int, only: list[str]) -> None:
+def resident_mb(name: str, megabytes: float) -> float:
+    with tempfile.TemporaryDirectory() as scratch:
+        path = Path(scratch, "tug" + CASES[name].suffix)
+        options = write_export(name, path, megabytes)
+        flags = [word for key, value in options.items() for word in (flag(key), value)]
+        return measure([*EMDATA, "ingest", path, *flags, "--store", Path(scratch, "store")]).peak_mb
+
+
+def main(values: int, files: int, export_mb: float, only: list[str]) -> None:
+    columns = f"{'bare ms':>9}{'reader':>8}{'hashed':>8}{'read':>8}"
+    print(f"{'':12}{'one large file':^47} | {'small files':^39}")
+    print(f"{'':12}{'MB':>5}{columns}{'peak MB':>9} | {'files':>6}{columns}")
     for name in only:
         case = CASES[name]
         with tempfile.TemporaryDirectory() as scratch:
             count = max(1, int(values * case.share) // POINTS) * POINTS
-            report(f"{name}, one file", case, Path(scratch, "large"), 1, count)
-            number = files if case.share > 0.1 else max(1, files // 4)
-            report(f"{name}, {number} files", case, Path(scratch, "small"), number, POINTS)
-    with tempfile.TemporaryDirectory() as scratch:
-        report_memory(Path(scratch, "ships"), max(values, POINTS))
+            large = ratios(case, Path(scratch, "large"), 1, count)
+            small = ratios(case, Path(scratch, "small"), max(2, files), POINTS)
+        print(f"{name:12}{large} | {small}", flush=True)
+    for name in ("npy", "hdf5", "csv"):
+        if name in only and export_mb:
+            idle, peak = resident_mb(name, 0.1), resident_mb(name, export_mb)
+            print(
+                f"emdata ingest, {export_mb:g} MB of {name}: peak {peak:.0f} MB, which is "
+                f"{idle:.0f} MB + {(peak - idle) / export_mb:.2f}x the export",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--values", type=int, default=500_000)
     parser.add_argument("--files", type=int, default=2000)
+    parser.add_argument("--export-mb", type=float, default=400, help="0 leaves those lines out")
     parser.add_argument("--only", nargs="+", choices=list(CASES), default=list(CASES))
     main(**vars(parser.parse_args()))
