@@ -60,13 +60,15 @@ class Hull:
         wet, deck = 1 - self.flare, self._deck_height()
         forward = np.clip((self._stations - 1) / self.entrance + 1, 0, 1)
         rail = deck + self.waist + (self.bulwark - self.waist) * np.minimum(2 * forward, 1)
+        upright = (self._sheer_line(), deck, rail) if self.forecastle else (deck, rail)
         lines = [
             self._line(-self.draft, wet * (0.8 - 0.72 * self.vee), depth=1.9),
             self._line(-0.65 * self.draft, wet * (1 - 0.35 * self.vee), depth=1.4),
             self._line(0.0, wet, depth=1.0),
             self._line(0.55 * self._sheer_line(), 1 - 0.55 * self.flare, depth=0.55),
-            self._line(deck, 1.0, depth=0.08),
-            self._line(rail, 1.0, depth=0.0),
+            # The sides are upright from the main deck on. Flare there would twist the shell at a
+            # forecastle's break, and fold it through the bulwark.
+            *(self._line(z, 1.0, depth=0.0) for z in upright),
             self._deck_edge,
         ]
         return loft([np.concatenate([line * (1, -1, 1), line[::-1]]) for line in lines])
@@ -80,7 +82,12 @@ class Hull:
     @cached_property
     def _deck_edge(self) -> np.ndarray:
         """The port foot of the bulwark, inside the shell."""
-        return self._line(self._deck_height(), 1.0, depth=0.08) * (0.992, 0.97, 1)
+        edge = self._line(self._deck_height(), 1.0, depth=0.0)
+        # Only the ends draw in lengthwise: a forecastle's break must stay in line with the shell's.
+        edge[:, 0] -= (
+            np.interp(self._stations, (0, 0.06, 0.95, 1), (-1, 0, 0, 1)) * self.length / 250
+        )
+        return edge * (1, 0.97, 1)
 
     def _sheer_line(self) -> np.ndarray:
         return self.freeboard + self.sheer * np.clip((self._stations - 0.4) / 0.6, 0, 1) ** 2
@@ -92,7 +99,7 @@ class Hull:
     def _line(self, z: np.ndarray | float, width: float, depth: float) -> np.ndarray:
         """One line along the port side, from stern to stem.
 
-        ``depth`` is 0 at the rail and 1 at the waterline. Deeper lines are shorter and finer,
+        ``depth`` is 0 at the deck and 1 at the waterline. Deeper lines are shorter and finer,
         which gives the bow its flare and the stern its counter.
         """
         t = self._stations

@@ -1,3 +1,6 @@
+from itertools import product
+from random import Random
+
 import numpy as np
 import pytest
 import trimesh
@@ -8,6 +11,8 @@ from emdata.geometry.fleet import TYPES, Fleet, build_ship
 from emdata.geometry.mesh import join
 from emdata.geometry.render import render
 from emdata.geometry.shapes import block
+from emdata.scattering.sides import exposed_sides
+from emdata.scattering.soup import weld
 
 
 def fleet(*ships, seed=0):
@@ -90,3 +95,13 @@ def test_a_picture_shows_the_nearer_of_two_walls():
         assert (render(join(parts), 90, 0, pixels=43)[11, 21] != plain[11, 21]).all()
         behind = render(join(parts), 90, 180, pixels=43)
         np.testing.assert_allclose(behind[11, 21], plain[11, 21])
+
+
+@pytest.mark.parametrize("kind", TYPES)
+def test_no_hull_passes_through_itself(kind):
+    plan = TYPES[kind]
+    for seed, (length, slenderness) in enumerate(product(plan.lengths, plan.slenderness * 2)):
+        hull = next(plan.draw(length, length / slenderness, Random(seed)))
+        # A solid that passes through itself has both sides of its facets exposed.
+        exposed = exposed_sides(*weld(hull.vertices[hull.faces], 1e-7), 1e-7)
+        assert (exposed.sum(axis=1) == 1).all()
