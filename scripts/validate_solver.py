@@ -1,6 +1,6 @@
 """Print the validation tables of docs/solver.md, and draw its plots.
 
-Run `python -m scripts.validate_solver` in the repository's root. It needs `pip install embreex`,
+Run `python -m scripts.validate_solver` in the repository's root. It needs the `bench` extra,
 and EMDATA_REFERENCE_DATA for the table of full-wave references.
 """
 

@@ -1,6 +1,6 @@
 """Time the solver against a ray grid on Embree, on two cores, on large meshes and on the catalogs.
 
-The baseline needs `pip install embreex`.
+The baseline needs the `bench` extra.
 """
 
 import argparse
