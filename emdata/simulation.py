@@ -26,7 +26,7 @@ from emdata.geometry.fleet import Fleet
 from emdata.ingest.discovery import expand
 from emdata.provenance import Source
 from emdata.scattering.settings import Settings
-from emdata.scattering.simulate import Simulation, Target, arrange, check_run
+from emdata.scattering.tasks import Simulation, Target, arrange, check_run
 
 Item = str | os.PathLike[str] | AnyMesh
 Ships = Item | Sequence[Item] | Mapping[str, Item]

@@ -5,13 +5,14 @@ import io
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import trimesh
 
 from emdata.errors import EmdataError
 from emdata.geometry.mesh import Mesh, check_facet_count, join
-from emdata.geometry.obj import parse_obj
+from emdata.geometry.obj import MAX_CORNERS, parse_obj, triangulate
 
 READ_FORMATS = ("stl", "obj", "ply", "gltf", "glb")
 WRITE_FORMATS = ("stl", "obj", "ply", "glb")
@@ -125,7 +126,27 @@ def _parse(path: Path, kind: str) -> Mesh:
         promised = part.metadata.get("_ply_raw", {}).get("face", {}).get("length", 0)
         if len(getattr(part, "faces", ())) < promised:
             raise EmdataError(f"it ends before its {promised:,} faces do. Export it again.")
+        if promised and len(part.faces) > promised:
+            return _ply_polygons(part.metadata["_ply_raw"])
     return _flatten(scene)
+
+
+def _ply_polygons(elements: Mapping[str, Any]) -> Mesh:
+    """A PLY file's polygons, cut anew: trimesh fans concave ones out beyond their outline."""
+    vertices = np.column_stack([elements["vertex"]["data"][axis] for axis in "xyz"]).astype(float)
+    table = elements["face"]["data"]
+    names = list(table) if isinstance(table, dict) else table.dtype.names
+    lists = table[next((name for name in names if name.startswith("vertex_ind")), names[0])]
+    polygons = [list(map(int, row)) for row in (lists if isinstance(table, dict) else lists["f1"])]
+    check_facet_count(sum(len(polygon) - 2 for polygon in polygons))
+    points, triangles = vertices.tolist(), []
+    for polygon in (polygon for polygon in polygons if len(polygon) > 2):
+        if len(polygon) > MAX_CORNERS or not 0 <= min(polygon) <= max(polygon) < len(points):
+            raise EmdataError(
+                f"a face is not 3 to {MAX_CORNERS:,} of its vertices. Export it as triangles."
+            )
+        triangles += triangulate(polygon, [points[corner] for corner in polygon])
+    return Mesh(vertices, np.array(triangles, np.int64).reshape(-1, 3))
 
 
 def _text(data: bytes) -> str:
@@ -183,7 +204,7 @@ def _checked(raw: Mesh | trimesh.Trimesh, frame: np.ndarray) -> Mesh:
     vertices = np.asarray(raw.vertices, np.float64)[used]
     if not np.isfinite(vertices).all():
         raise EmdataError("a coordinate is NaN or infinite. Repair the mesh and export it again.")
-    mesh = Mesh(vertices @ frame.T, faces.reshape(-1, 3))
+    mesh = Mesh(vertices @ frame.T, faces.reshape(-1, 3), _rounding(vertices) * np.abs(frame).max())
     if (far := np.abs(mesh.vertices).max()) > MAX_COORDINATE_M:
         raise EmdataError(f"it reaches {far:.3g} m from its origin. Check --unit, or move it.")
     if (size := mesh.size.max()) > MAX_SIZE_M:
@@ -194,3 +215,18 @@ def _checked(raw: Mesh | trimesh.Trimesh, frame: np.ndarray) -> Mesh:
     if not mesh.areas.any():
         raise EmdataError("none of its facets has any area. Export it again, uncompressed.")
     return mesh
+
+
+def _rounding(coordinates: np.ndarray) -> float:
+    """The error that single precision, or printing six to eight digits, may have left."""
+    sizes = np.abs(coordinates[(np.abs(coordinates) > 1e-30) & (np.abs(coordinates) < 1e30)])
+    if not sizes.size:
+        return 0.0
+    decades = 10 ** np.floor(np.log10(sizes))
+    for digits in range(5, 9):
+        whole = sizes / decades * 10 ** (digits - 1)
+        if np.abs(whole - np.rint(whole)).max() < 1e-6:
+            # Shorter numbers were chosen by whoever drew the mesh, and are exact.
+            return float(decades.max() / 10 ** (digits - 1) / 2) if digits > 5 else 0.0
+    single = sizes.astype(np.float32)
+    return float(np.spacing(single.max()) / 2) if (single == sizes).all() else 0.0

@@ -37,7 +37,7 @@ def parse_obj(text: str) -> Mesh:
     vertices = np.array(points).reshape(-1, 3)
     check_facet_count(len(triangles) + sum(len(polygon) - 2 for polygon in polygons))
     for polygon in polygons:
-        triangles += _triangulate(polygon, [points[corner] for corner in polygon])
+        triangles += triangulate(polygon, [points[corner] for corner in polygon])
     return Mesh(vertices, np.array(triangles, np.int64).reshape(-1, 3))
 
 
@@ -49,7 +49,7 @@ def _corners(fields: list[str], known: int) -> list[int]:
     return [n - 1 if n > 0 else known + n for n in numbers]
 
 
-def _triangulate(corners: list[int], points: list[tuple[float, float, float]]) -> list[list[int]]:
+def triangulate(corners: list[int], points: list[tuple[float, float, float]]) -> list[list[int]]:
     """Cut a polygon into triangles, by clipping ears in the plane where it looks largest."""
     views = [
         [complex(p[u] - points[0][u], p[v] - points[0][v]) for p in points]

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from emdata.errors import EmdataError
 from emdata.geometry.mesh import Mesh
@@ -87,11 +88,11 @@ def _window_needed(vertices: np.ndarray, settings: Settings) -> float:
         above = np.maximum(vertices, (-np.inf, -np.inf, 0))
         vertices = np.concatenate([above, above * (1, 1, -1)])
     radii = np.linalg.norm(vertices, axis=1)
-    outermost_first = np.argsort(-radii)
-    reach, batch = settings.window_m / 2, max(1, 2_000_000 // len(theta))
-    for start in range(0, len(vertices), batch):
-        rows = outermost_first[start : start + batch]
-        if radii[rows[0]] <= reach:
-            break
-        reach = max(reach, float(np.abs(vertices[rows] @ towards).max()))
-    return 2 * reach
+    beyond = radii > settings.window_m / 2
+    if not beyond.any():
+        return settings.window_m
+    # A vertex has its greatest range at the look that is most nearly in line with it.
+    directions = np.concatenate([towards.T, -towards.T])
+    nearest = KDTree(directions).query(vertices[beyond] / radii[beyond, None])[1]
+    reach = np.einsum("ij,ij->i", vertices[beyond], directions[nearest]).max()
+    return max(settings.window_m, 2 * float(reach))

@@ -9,6 +9,9 @@ from emdata.scattering.soup import area_vectors, edge_numbers
 from emdata.scattering.tree import Tree, build_tree, search_near, search_space
 from emdata.scattering.vectors import Vector, cross, dot, length, load, minus, moved, scaled
 
+_FLUSH = 2e-3
+"""Faces within this angle round an edge may coincide, so either could be the outer one."""
+
 
 def exposed_sides(vertices: np.ndarray, faces: np.ndarray, tolerance: float) -> np.ndarray:
     """(n, 2) flags for each face's front and back: false where it lines a sealed space.
@@ -19,7 +22,7 @@ def exposed_sides(vertices: np.ndarray, faces: np.ndarray, tolerance: float) -> 
     """
     triangles = vertices[faces]
     areas = area_vectors(triangles)
-    sides, facing_sides = _sides_round_edges(vertices, faces, areas)
+    sides, facing_sides, gaps = _sides_round_edges(vertices, faces, areas)
     links = coo_array((np.ones(len(sides)), (sides, facing_sides)), shape=(2 * len(faces),) * 2)
     count, shells = connected_components(links, directed=False)
     front, back = shells[0::2], shells[1::2]
@@ -27,6 +30,7 @@ def exposed_sides(vertices: np.ndarray, faces: np.ndarray, tolerance: float) -> 
     volumes = np.bincount(front, cones, count) - np.bincount(back, cones, count)
     sealed = volumes < -1e-9 * np.bincount(shells, np.repeat(np.abs(cones), 2), count)
     sealed[front[front == back]] = False
+    sealed[shells[sides[gaps < _FLUSH]]] = False
     linings = np.where(sealed[back], back, np.where(sealed[front], front, -1))
     found = search_space(len(faces))
     _unseal_crossed(triangles, areas, linings, build_tree(triangles), tolerance, sealed, found)
@@ -35,8 +39,8 @@ def exposed_sides(vertices: np.ndarray, faces: np.ndarray, tolerance: float) -> 
 
 def _sides_round_edges(
     vertices: np.ndarray, faces: np.ndarray, areas: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Pairs of sides (2f for face f's front, 2f + 1 for its back) that face each other."""
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Pairs of facing sides (2f for face f's front, 2f + 1 for its back), and their angles."""
     tail, head = faces.ravel(), np.roll(faces, -1, axis=1).ravel()
     backward = tail > head
     along = vertices[np.maximum(tail, head)] - vertices[np.minimum(tail, head)]
@@ -56,7 +60,8 @@ def _sides_round_edges(
     following = np.arange(1, len(order) + 1)
     following[np.r_[firsts[1:], len(order)] - 1] = firsts
     this, other = order, order[following]
-    return 2 * (this // 3) + backward[this], 2 * (other // 3) + ~backward[other]
+    gaps = (angle[other] - angle[this]) % (2 * np.pi)
+    return 2 * (this // 3) + backward[this], 2 * (other // 3) + ~backward[other], gaps
 
 
 @entry

@@ -135,3 +135,14 @@ def test_a_mesh_in_memory_is_copied():
     mesh = adopt_mesh(box, "box")
     box.vertices *= 2
     assert mesh.size.tolist() == [8, 2, 4]
+
+
+@pytest.mark.parametrize("binary", [False, True])
+def test_a_concave_ply_polygon_keeps_its_outline(read, binary):
+    points = np.array([(2, 1, 0), (1, 1, 0), (1, 2, 0), (0, 2, 0), (0, 0, 0), (2, 0, 0)], "<f4")
+    header = PLY[: PLY.index("0 0 0")].replace("vertex 3", "vertex 6")
+    body = "".join(f"{x} {y} {z}\n" for x, y, z in points).encode() + b"6 0 1 2 3 4 5\n"
+    if binary:
+        header = header.replace("ascii", "binary_little_endian")
+        body = points.tobytes() + bytes([6]) + np.arange(6, dtype="<i4").tobytes()
+    assert read("ell.ply", header.encode() + body).areas.sum() == 3

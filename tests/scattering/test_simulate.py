@@ -201,3 +201,23 @@ def test_bad_options(options, message):
 def test_bad_ships(ships):
     with pytest.raises(EmdataError, match="Give"):
         emdata.simulate(ships)
+
+
+@pytest.mark.parametrize(("distance", "edges"), [(100, False), (300, False), (20, True)])
+def test_flush_parts_stay_flush_in_single_precision_far_from_the_origin(tmp_path, distance, edges):
+    parts = box((2, 1, 1)) + box((1, 2, 1), at=(-0.5, 0.5, 0))
+    parts.apply_transform(trimesh.transformations.rotation_matrix(0.7, (1, 2, 3)))
+    options = {"points": 1, "theta": "0:180:30", "edges": edges}
+    expected = np.abs(values(parts, **options))
+    parts.apply_translation((distance, 0, 0)).export(tmp_path / "far.stl")
+    actual = np.abs(values(tmp_path / "far.stl", **options))
+    assert np.linalg.norm(actual - expected) < 0.005 * np.linalg.norm(expected)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_solids_that_overlap_from_a_shared_edge_are_both_seen(seed):
+    turn = trimesh.transformations.random_rotation_matrix(np.random.default_rng(seed).random(3))
+    long = box((3, 1, 1), at=(1.5, 0.5, 0))
+    overlapping = long + box((1, 2, 1), at=(0.5, 1, 0))
+    touching = long + box((1, 1, 1), at=(0.5, 1.5, 0))
+    assert_close(*(values(m.apply_transform(turn), points=1) for m in (overlapping, touching)))

@@ -34,9 +34,7 @@ class Target:
     label: str
     mesh: Mesh
     source: Source | None = None  # the file that it was read from
-    recipe: dict[str, Any] = field(
-        default_factory=dict
-    )  # how it was read or built, for the manifest
+    recipe: dict[str, Any] = field(default_factory=dict)  # how it was read or built
     notes: tuple[str, ...] = ()
 
 
@@ -70,11 +68,11 @@ class Simulation:
     def estimate_cpu_seconds(self) -> float:
         """The whole run's cost, from tracing a few looks at each of up to ten ships."""
         settings, rng = self.settings, np.random.default_rng(0)
-        seconds = []
+        seconds: list[float] = []
         for number in rng.permutation(len(self.targets))[:10]:
             mesh = self.placements[number].mesh
             looks = rng.permutation(settings.looks)[: 1 + _TASK_FACET_LOOKS // 4 // len(mesh.faces)]
-            scene = solver.prepare(mesh.vertices, mesh.faces, **self._physics())
+            scene = solver.prepare(mesh.vertices, mesh.faces, **self._physics(mesh))
             if not seconds:  # the first call loads compiled code
                 _trace(looks[:1], scene, settings.frequency_hz, settings.polarization)
             start = time.process_time()
@@ -82,8 +80,9 @@ class Simulation:
             seconds.append((time.process_time() - start) / len(looks))
         return float(np.mean(seconds)) * len(settings.looks) * len(self.targets)
 
-    def _physics(self) -> dict[str, Any]:
-        return self.settings.model_dump(include={"bounces", "edges", "sea_state"})
+    def _physics(self, mesh: Mesh) -> dict[str, Any]:
+        chosen = self.settings.model_dump(include={"bounces", "edges", "sea_state"})
+        return chosen | {"rounding": mesh.rounding}
 
     def _looks_per_task(self, mesh: Mesh) -> int:
         angles = len(self.settings.looks)
@@ -97,7 +96,7 @@ class Simulation:
         settings, mesh = self.settings, self.placements[number].mesh
         key = f"{self.step.id}-{number}"
         scene = dask.delayed(solver.prepare)(
-            mesh.vertices, mesh.faces, **self._physics(), dask_key_name=f"prepare-{key}"
+            mesh.vertices, mesh.faces, **self._physics(mesh), dask_key_name=f"prepare-{key}"
         )
         chunks = (self._looks_per_task(mesh), 2)
         looks = da.from_array(settings.looks, chunks, name=f"looks-{key}", inline_array=True)
