@@ -23,7 +23,7 @@ from emdata.errors import EmdataError
 from emdata.geometry import files
 from emdata.geometry.files import AnyMesh
 from emdata.geometry.fleet import Fleet
-from emdata.ingest.discovery import expand
+from emdata.paths import expand
 from emdata.provenance import Source
 from emdata.scattering.settings import Settings
 from emdata.scattering.tasks import Simulation, Target, arrange, check_run

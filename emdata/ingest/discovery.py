@@ -1,6 +1,5 @@
 """From the paths that a user gives to the files that they mean."""
 
-import glob
 import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ from emdata.errors import EmdataError
 from emdata.formats.facts import Place
 from emdata.formats.native import is_zarr
 from emdata.formats.options import LAYOUT_FILE
+from emdata.paths import expand, literal_brackets_first
 from emdata.store.versions import is_store
 
 Excludes = Callable[[Path], Sequence[str]]  # the patterns that hold in a folder
@@ -41,28 +41,8 @@ def discover(paths: Sequence[Path], exclude: Excludes) -> tuple[list[Place], lis
     return list(places.values()), list(skipped)
 
 
-def expand(path: Path) -> list[Path]:
-    """`path` if it exists, or else its matches as a pattern, in which [pw] is tried as it is."""
-    path = Path(os.path.expanduser(path))  # noqa: PTH111 (Path's raises on an unknown user)
-    if os.path.lexists(path):
-        return [_absolute(path)]
-    for pattern in _literal_brackets_first(str(path)):
-        if matches := glob.glob(pattern, recursive=True):  # noqa: PTH207 (it may be absolute)
-            return [_absolute(Path(match)) for match in matches]
-    raise EmdataError(f"{path} does not exist. Give a file, a folder or a pattern that matches.")
-
-
-def _absolute(path: Path) -> Path:
-    """Links stay as they are, since their names may say what the files are."""
-    return Path(os.path.abspath(path))  # noqa: PTH100
-
-
 def _outermost_first(path: Path) -> tuple[int, object]:
     return len(path.parts), natural_key(str(path))
-
-
-def _literal_brackets_first(pattern: str) -> tuple[str, str]:
-    return pattern.replace("[", "[[]"), pattern
 
 
 def _from_root(root: Path, exclude: Excludes) -> Iterator[Place | Skipped]:
@@ -126,7 +106,7 @@ def excluded(path: Path, depth: int, patterns: Sequence[str]) -> bool:
     """Whether a pattern matches the end of `path`, or all `depth` parts below the given folder."""
     for pattern in patterns:
         parts = Path(pattern.replace("\\", "/").replace("**/", "")).parts
-        spellings = _literal_brackets_first("/".join(parts).casefold())
+        spellings = literal_brackets_first("/".join(parts).casefold())
         for length in (len(parts), depth):
             end = "/".join(path.parts[-length:]).casefold()
             if any(fnmatchcase(end, spelling) for spelling in spellings):

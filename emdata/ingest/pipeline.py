@@ -19,7 +19,7 @@ from emdata.formats.base import Digest
 from emdata.formats.options import LAYOUT_FILE, flag
 from emdata.formats.parsing.columns import listed
 from emdata.ingest.cubes import combine, snapshot, uncalibrated
-from emdata.ingest.discovery import Skipped, discover, expand
+from emdata.ingest.discovery import Skipped, discover
 from emdata.ingest.frequencies import common_axis, common_ranges
 from emdata.ingest.join import join
 from emdata.ingest.layout import Layouts
@@ -28,6 +28,7 @@ from emdata.ingest.naming import by_ship
 from emdata.ingest.pairing import paired
 from emdata.ingest.scan import Piece, Scanned, scan
 from emdata.ingest.spool import Spool
+from emdata.paths import expand
 from emdata.provenance import Source, Step, edited_variables, stamp, step_of
 from emdata.units import uniform_step
 
