@@ -204,7 +204,7 @@ def _checked(raw: Mesh | trimesh.Trimesh, frame: np.ndarray) -> Mesh:
     vertices = np.asarray(raw.vertices, np.float64)[used]
     if not np.isfinite(vertices).all():
         raise EmdataError("a coordinate is NaN or infinite. Repair the mesh and export it again.")
-    mesh = Mesh(vertices @ frame.T, faces.reshape(-1, 3), _rounding(vertices) * np.abs(frame).max())
+    mesh = Mesh(vertices @ frame.T, faces.reshape(-1, 3))
     if (far := np.abs(mesh.vertices).max()) > MAX_COORDINATE_M:
         raise EmdataError(f"it reaches {far:.3g} m from its origin. Check --unit, or move it.")
     if (size := mesh.size.max()) > MAX_SIZE_M:
@@ -215,18 +215,3 @@ def _checked(raw: Mesh | trimesh.Trimesh, frame: np.ndarray) -> Mesh:
     if not mesh.areas.any():
         raise EmdataError("none of its facets has any area. Export it again, uncompressed.")
     return mesh
-
-
-def _rounding(coordinates: np.ndarray) -> float:
-    """The error that single precision, or printing six to eight digits, may have left."""
-    sizes = np.abs(coordinates[(np.abs(coordinates) > 1e-30) & (np.abs(coordinates) < 1e30)])
-    if not sizes.size:
-        return 0.0
-    decades = 10 ** np.floor(np.log10(sizes))
-    for digits in range(5, 9):
-        whole = sizes / decades * 10 ** (digits - 1)
-        if np.abs(whole - np.rint(whole)).max() < 1e-6:
-            # Shorter numbers were chosen by whoever drew the mesh, and are exact.
-            return float(decades.max() / 10 ** (digits - 1) / 2) if digits > 5 else 0.0
-    single = sizes.astype(np.float32)
-    return float(np.spacing(single.max()) / 2) if (single == sizes).all() else 0.0

@@ -22,12 +22,10 @@ class Mesh:
     ----------
     vertices : (V, 3) float64, metres
     faces : (F, 3) int64, rows of ``vertices``
-    rounding : metres by which the file that it came from may have rounded a coordinate
     """
 
     vertices: np.ndarray
     faces: np.ndarray
-    rounding: float = 0.0
 
     @property
     def size(self) -> np.ndarray:
@@ -52,12 +50,11 @@ class Mesh:
 
     def at(self, x: float = 0.0, y: float = 0.0, z: float = 0.0) -> Mesh:
         """The mesh with its origin carried to (x, y, z)."""
-        return Mesh(self.vertices + np.array([x, y, z]), self.faces, self.rounding)
+        return Mesh(self.vertices + np.array([x, y, z]), self.faces)
 
     def scaled(self, factors: ArrayLike) -> Mesh:
         """The mesh stretched by one factor, or by one for each axis."""
-        rounding = self.rounding * float(np.abs(factors).max())
-        return Mesh(self.vertices * np.asarray(factors), self.faces, rounding)
+        return Mesh(self.vertices * np.asarray(factors), self.faces)
 
     def turned(self, *, roll: float = 0.0, pitch: float = 0.0, yaw: float = 0.0) -> Mesh:
         """The mesh rolled, then pitched, then yawed about its origin, in degrees.
@@ -66,7 +63,7 @@ class Mesh:
         swings the bow to port.
         """
         rotation = _rotation(0, 1, yaw) @ _rotation(0, 2, pitch) @ _rotation(1, 2, roll)
-        return Mesh(self.vertices @ rotation.T, self.faces, self.rounding)
+        return Mesh(self.vertices @ rotation.T, self.faces)
 
 
 def _rotation(source: int, target: int, angle_deg: float) -> np.ndarray:

@@ -14,8 +14,6 @@ from emdata.scattering.wedges import WEDGE, find_wedges
 # Lengths as shares of the mesh's radius, so that no result depends on its scale, place or pose.
 FLATNESS = 2e-7
 """Corners this near a plane lie in it. It covers the rounding of single-precision files."""
-COARSEST = 1e-4
-"""A more coarsely rounded file widens the flatness, up to this."""
 CONTACT = 4e-6
 """Facets this near each other touch, so the crack between them has no edges."""
 ROUNDING = 1e-11
@@ -33,21 +31,18 @@ class Geometry(NamedTuple):
     radius: float
 
 
-def build_geometry(
-    triangles: np.ndarray, edges: bool, afloat: bool, rounding: float
-) -> tuple[Geometry, np.ndarray]:
+def build_geometry(triangles: np.ndarray, edges: bool, afloat: bool) -> tuple[Geometry, np.ndarray]:
     """The geometry of (n, 3, 3) triangles, and where its centre is in their frame."""
     centre, radius = _extent(triangles)
     if afloat:
-        triangles = soup.above_water(triangles, _flatness(radius, rounding))
+        triangles = soup.above_water(triangles, FLATNESS * radius)
         if not len(triangles):
             raise EmdataError(
                 "The whole mesh is under water: the sea's surface is z = 0. "
                 "Raise the mesh, or check which axis is up."
             )
         centre, radius = _extent(triangles)
-    tolerance, level = _flatness(radius, rounding), -centre[2]
-    gap = max(CONTACT * radius, 3 * tolerance)
+    tolerance, level = FLATNESS * radius, -centre[2]
     vertices, faces = soup.weld(triangles - centre, tolerance)
     _require_area(len(faces) > 0)
     if afloat:
@@ -58,18 +53,13 @@ def build_geometry(
     facets, corners = merge_facets(vertices, faces[reached], exposed[reached], tolerance)
     _require_area(len(facets) > 0)
     solid_facets = len(facets)
-    wedges = find_wedges(facets, corners, gap) if edges else np.zeros(0, WEDGE)
+    wedges = find_wedges(facets, corners, CONTACT * radius) if edges else np.zeros(0, WEDGE)
     if afloat:
         middles = wedges["start"][:, 2] + wedges["tangent"][:, 2] * wedges["length"] / 2
-        wedges = wedges[middles > level + gap]  # the waterline is no edge
+        wedges = wedges[middles > level + CONTACT * radius]  # the waterline is no edge
         facets, corners = with_images(facets, corners, level)
     tree = facet_tree(facets, corners, by_side=True)
     return Geometry(facets, corners, tree, wedges, solid_facets, radius), centre
-
-
-def _flatness(radius: float, rounding: float) -> float:
-    """A plane through three rounded corners misses a fourth by a few times their rounding."""
-    return float(np.clip(4 * rounding, FLATNESS * radius, COARSEST * radius))
 
 
 def _require_area(has_area: bool) -> None:

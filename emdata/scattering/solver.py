@@ -56,7 +56,6 @@ def prepare(
     bounces: int = 3,
     edges: bool = True,
     sea_state: int | None = None,
-    rounding: float = 0.0,
     tolerance: float = 1e-11,
     max_beams: int = 400_000,
 ) -> Scene:
@@ -69,7 +68,6 @@ def prepare(
     bounces : the most reflections on the mesh along one path
     edges : whether sharp edges diffract
     sea_state : 0 to 9 puts a sea at z = 0 and hides what is below it; None is free space
-    rounding : metres by which a file may have rounded the coordinates
     tolerance : a beam is not followed if its cross-section is under this times the square of the
         mesh's radius
     max_beams : the most beams in one look, beyond four for each facet; the smallest are dropped
@@ -80,8 +78,7 @@ def prepare(
         _require_whole("The sea state", sea_state, 0, len(sea.WAVE_HEIGHT_M) - 1)
     if not 0 <= tolerance <= 1:
         raise EmdataError(f"tolerance must be from 0 to 1, not {tolerance}.")
-    triangles = _triangles(vertices, faces)
-    geometry, centre = build_geometry(triangles, edges, sea_state is not None, rounding)
+    geometry, centre = build_geometry(_triangles(vertices, faces), edges, sea_state is not None)
     return Scene(geometry, centre, int(bounces), sea_state, float(tolerance), int(max_beams))
 
 

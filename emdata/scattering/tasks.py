@@ -72,7 +72,7 @@ class Simulation:
         for number in rng.permutation(len(self.targets))[:10]:
             mesh = self.placements[number].mesh
             looks = rng.permutation(settings.looks)[: 1 + _TASK_FACET_LOOKS // 4 // len(mesh.faces)]
-            scene = solver.prepare(mesh.vertices, mesh.faces, **self._physics(mesh))
+            scene = solver.prepare(mesh.vertices, mesh.faces, **self._physics())
             if not seconds:  # the first call loads compiled code
                 _trace(looks[:1], scene, settings.frequency_hz, settings.polarization)
             start = time.process_time()
@@ -80,9 +80,8 @@ class Simulation:
             seconds.append((time.process_time() - start) / len(looks))
         return float(np.mean(seconds)) * len(settings.looks) * len(self.targets)
 
-    def _physics(self, mesh: Mesh) -> dict[str, Any]:
-        chosen = self.settings.model_dump(include={"bounces", "edges", "sea_state"})
-        return chosen | {"rounding": mesh.rounding}
+    def _physics(self) -> dict[str, Any]:
+        return self.settings.model_dump(include={"bounces", "edges", "sea_state"})
 
     def _looks_per_task(self, mesh: Mesh) -> int:
         angles = len(self.settings.looks)
@@ -96,7 +95,7 @@ class Simulation:
         settings, mesh = self.settings, self.placements[number].mesh
         key = f"{self.step.id}-{number}"
         scene = dask.delayed(solver.prepare)(
-            mesh.vertices, mesh.faces, **self._physics(mesh), dask_key_name=f"prepare-{key}"
+            mesh.vertices, mesh.faces, **self._physics(), dask_key_name=f"prepare-{key}"
         )
         chunks = (self._looks_per_task(mesh), 2)
         looks = da.from_array(settings.looks, chunks, name=f"looks-{key}", inline_array=True)
