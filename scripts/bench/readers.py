@@ -36,6 +36,7 @@ from emdata.formats.names import parse_name
 from emdata.formats.options import Options, checked, flag
 
 POINTS = 200
+SAMPLE = 400  # of the small files, for the work that is the same on each; `read` takes them all
 RANDOM = np.random.default_rng(0)
 BAND = {"center": "3GHz", "bandwidth": "200MHz", "polarization": "VV"}
 ARRAY = {**BAND, "variable": "Es", "dims": "frequency,angle", "theta": 90}
@@ -235,18 +236,20 @@ def ratios(case: Case, folder: Path, files: int, count: int) -> str:
         path.write_bytes(case.write(count, number / 10))
     stated = {**case.options, "ship": "tug"}
     options = Options(**checked(stated))
-    case.bare(paths[0])  # these two load the libraries
-    emdata.read(paths[0], **stated)
+    sample = paths[:SAMPLE]
+    if files > 1:  # load the libraries
+        case.bare(paths[0])
+        emdata.read(paths[0], **stated)
     gc.collect()
     gc.freeze()  # or whichever side meets a full collection pays for every import
 
-    repeats = 3 if files == 1 else 1
-    bare = cpu_seconds(lambda: [case.bare(path) is None for path in paths], repeats)
-    reader = cpu_seconds(lambda: read_with_format(paths, options), repeats)
-    whole = cpu_seconds(lambda: emdata.read(folder, **stated), repeats)
-    hashing = hash_seconds(paths)
+    repeats = 2 if files == 1 else 1
+    bare = cpu_seconds(lambda: [case.bare(path) is None for path in sample], repeats) / len(sample)
+    reader = cpu_seconds(lambda: read_with_format(sample, options), repeats) / len(sample)
+    whole = cpu_seconds(lambda: emdata.read(folder, **stated), 1) / files
+    hashing = hash_seconds(sample) / len(sample)
     hashed = bare + hashing
-    cells = f"{bare / files * 1e3:9.2f}{reader / bare:7.2f}x{(reader + hashing) / hashed:7.2f}x"
+    cells = f"{bare * 1e3:9.2f}{reader / bare:7.2f}x{(reader + hashing) / hashed:7.2f}x"
     cells += f"{whole / hashed:7.2f}x"
     if files > 1:
         return f"{files:6}{cells}"
@@ -286,17 +289,15 @@ def main(values: int, files: int, export_mb: float, only: list[str]) -> None:
         case = CASES[name]
         with tempfile.TemporaryDirectory() as scratch:
             count = max(1, int(values * case.share) // POINTS) * POINTS
-            large = ratios(case, Path(scratch, "large"), 1, count)
             small = ratios(case, Path(scratch, "small"), max(2, files), POINTS)
+            large = ratios(case, Path(scratch, "large"), 1, count)
         print(f"{name:12}{large} | {small}", flush=True)
-    for name in ("npy", "hdf5", "csv"):
-        if name in only and export_mb:
-            idle, peak = resident_mb(name, 0.1), resident_mb(name, export_mb)
-            print(
-                f"emdata ingest, {export_mb:g} MB of {name}: peak {peak:.0f} MB, which is "
-                f"{idle:.0f} MB + {(peak - idle) / export_mb:.2f}x the export",
-                flush=True,
-            )
+    if exports := [name for name in ("npy", "hdf5", "csv") if name in only and export_mb]:
+        peaks = ", ".join(f"{name} {resident_mb(name, export_mb):.0f} MB" for name in exports)
+        print(
+            f"Peak of emdata ingest on one ship of {export_mb:g} MB: {peaks}. "
+            f"On a tiny one: {resident_mb(exports[0], 0.1):.0f} MB."
+        )
 
 
 if __name__ == "__main__":
