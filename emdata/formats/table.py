@@ -65,7 +65,8 @@ def read(file: File, facts: Facts) -> Reading:
     data = read_columns(found, facts)
     titled = {m[1].upper() for line in found.above for m in _TITLE_POLARIZATION.finditer(line)}
     if len(titled) == 1 and not any(column.role == "polarization" for column, _ in data):
-        data.append((Column("title", "polarization"), np.full(len(data[0][1]), *titled, object)))
+        stated = np.full(len(data[0][1]), titled.pop(), object)
+        data.append((Column("title", "polarization"), stated))
     observed = None
     if facts.named_bistatic() or "bistatic" in "".join(found.above).lower():
         observed = "its name or its title says that it is bistatic."
