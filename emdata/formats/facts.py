@@ -6,7 +6,7 @@ the layout file's line that would supply the fact.
 
 import math
 from bisect import bisect_left
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -17,7 +17,15 @@ from numpy.typing import NDArray
 
 from emdata.cube import POLARIZATIONS
 from emdata.errors import EmdataError
-from emdata.formats.names import Name, parse_path
+from emdata.formats.names import (
+    Name,
+    incident_of,
+    number_as_frequency,
+    parse_name,
+    parse_path,
+    twins_among,
+    words_before_digits,
+)
 from emdata.formats.options import Options, how_to_state
 from emdata.units import frequency_unit
 
@@ -37,10 +45,9 @@ class Place:
     inner: tuple[str, ...]
     outer: tuple[str, ...]
 
-    @cached_property
-    def names(self) -> list[Name]:
+    def names(self, twins: Collection[str] = ()) -> list[Name]:
         """What the file's name says, then each inner and outer folder's."""
-        return parse_path(self.path.name, self.inner + self.outer)
+        return parse_path(self.path.name, self.inner + self.outer, len(self.inner), twins)
 
 
 @dataclass(frozen=True)
@@ -67,6 +74,26 @@ class Selection:
         start, end = (bisect_left(self._sorted, each) for each in (stem, stem + "\U0010ffff"))
         return self._sorted[start:end]
 
+    @cached_property
+    def twins(self) -> frozenset[str]:
+        """The folders' names that differ from another only in their polarization."""
+        return twins_among(name for folder in self._inside for name in folder.parts)
+
+    @cached_property
+    def signed(self) -> dict[Path, set[str]]:
+        """For each folder, the angles' words after which a hyphen in it is a minus sign."""
+        return {folder: words_before_digits(names) for folder, names in self._inside.items()}
+
+    @cached_property
+    def _inside(self) -> dict[Path, set[str]]:
+        """The names of the files and folders in each folder."""
+        inside: dict[Path, set[str]] = {}
+        for path in self.paths:
+            while (folder := path.parent) not in inside:
+                inside[folder], path = {path.name}, folder
+            inside[folder].add(path.name)
+        return inside
+
 
 class Facts:
     """The facts about one file, the options that were `used`, and the `assumptions` made.
@@ -86,7 +113,8 @@ class Facts:
         self.assumptions: list[str] = []
         self.used: dict[str, Any] = {}
         given = 1 + len(place.inner)
-        self._names = place.names[:given] + [n for n in place.names[given:][:2] if not n.rest]
+        names = place.names(self.selection.twins)
+        self._names = names[:given] + [Name() if n.rest else n for n in names[given:][:2]]
         self._matched = matched or Name()
 
     def stated(self, key: str) -> Any:
@@ -114,20 +142,28 @@ class Facts:
         for depth, name in enumerate([] if found else self._names):
             if (found and depth >= len(self.place.inner)) or (depth and own_name_only):
                 break
-            if len({_incident(spelling) for spelling in name.polarizations}) == 1:
+            if len({incident_of(spelling) for spelling in name.polarizations}) == 1:
                 found |= name.polarizations
-        if len(set(map(_incident, found))) > 1:
+        if len(set(map(incident_of, found))) > 1:
             raise self.error(
                 f"its path names two incident polarizations, {' and '.join(sorted(found))}. "
                 "Rename the file or folder that is wrong."
             )
+        if not found and not own_name_only:
+            found.update([name.letter for name in self._names if name.letter][:1])
         return found
+
+    def _note_embedded(self) -> None:
+        """Say so where --polarization stands in for what a folder's name seems to hold."""
+        for folder in self.place.inner:
+            if (name := parse_name(folder)).embedded and folder not in self.selection.twins:
+                self.assume(f"{min(name.polarizations)} is part of the name {folder}.")
 
     def keeps(self, channel: str) -> bool:
         """For a file that names several channels: whether --polarization asks for this one."""
         stated = self.options.polarization
         if stated and stated[0] not in POLARIZATIONS:
-            return channel[1] == _incident(stated[0])
+            return channel[1] == incident_of(stated[0])
         return not stated or channel in stated
 
     def channels(self, in_file: str | None = None) -> dict[str, int]:
@@ -135,7 +171,7 @@ class Facts:
         stated, named = self.options.polarization, self._spellings(in_file is not None)
         claims = {"the file": [in_file] if in_file else [], "its path": sorted(named)}
         claims["--polarization"] = list(stated)
-        waves = {_incident(each) for spellings in claims.values() for each in spellings}
+        waves = {incident_of(each) for spellings in claims.values() for each in spellings}
         if len(waves) > 1:
             told = [f"{who} says {said[-1]}" for who, said in claims.items() if said]
             raise self.error(f"{', but '.join(told)}. One incident polarization must hold.")
@@ -147,6 +183,7 @@ class Facts:
             )
         incident = waves.pop()
         if stated and not in_file:
+            self._note_embedded()
             self.assume(f"The incident polarization is {incident}, as --polarization says.")
         elif not in_file:
             self.assume(f"{min(named)} in a path means that {incident} is incident.")
@@ -161,11 +198,13 @@ class Facts:
         stated = () if {in_file, *named} & set(stated) else stated
         claims = [claim for claim in (in_file, *named, *stated) if claim]
         channels = {claim for claim in claims if claim in POLARIZATIONS}
-        if len(channels) > 1 or len(set(map(_incident, claims))) > 1:
+        if len(channels) > 1 or len(set(map(incident_of, claims))) > 1:
             raise self.error(
                 f"the file, its name and --polarization disagree: {', '.join(claims)}. Rename it, "
                 "or leave the option out."
             )
+        if stated and not in_file:
+            self._note_embedded()
         if channels:
             self.assume(
                 "A channel's name, such as HV, gives the receiver and then the transmitter."
@@ -173,7 +212,7 @@ class Facts:
             return channels.pop()
         if claims:
             self.assume("A file's only channel is co-polar, where just V or H is given.")
-            return _incident(claims[0]) * 2
+            return incident_of(claims[0]) * 2
         if placeholder:
             self.assume(
                 f"The polarization is not known: {placeholder} stands in for it. --polarization "
@@ -188,8 +227,7 @@ class Facts:
         """θ or φ of `count` looks, for a file that does not hold it. NaN if nothing gives it."""
         stated = self.stated(name)
         if not stated:
-            named = [dict(each.angles) for each in (self._matched, *self._names)]
-            if stated := [angles[name] for angles in named if name in angles][:1]:
+            if stated := self._named_angle(name):
                 self.used[name] = stated
                 self.assume("Angles in names are degrees: azimuth is φ, elevation is 90° − θ.")
             else:
@@ -200,6 +238,32 @@ class Facts:
                 "for all, or one for each. The stop of start:stop:step is included."
             )
         return np.broadcast_to(np.array(stated or [np.nan], np.float64), count)
+
+    def _named_angle(self, angle: str) -> list[float]:
+        """The angle in the pattern or the nearest name, if there is one."""
+        for depth, name in enumerate((self._matched, *self._names), -1):
+            self._refuse_split(name, angle)
+            if (degrees := dict(name.angles).get(angle)) is None:
+                continue
+            for hyphen in (each for each in name.hyphens if each.angle == angle):
+                if hyphen.word in self.selection.signed.get(self.place.path.parents[depth], ()):
+                    return [hyphen.degrees]
+                reading = "a minus sign" if degrees == hyphen.degrees else "no minus sign"
+                self.assume(
+                    f"The hyphen in names such as {hyphen.word}-30{'' if hyphen.word else 'deg'} "
+                    f"is {reading}. If that is wrong, pass --pattern."
+                )
+            return [degrees]
+        return []
+
+    def _refuse_split(self, name: Name, fact: str) -> None:
+        for split in (each for each in name.splits if each.fact == fact):
+            raise self.lacking(
+                f"{split.text} in its path is ambiguous: {split.text.replace('_', '.')}, or two "
+                f"numbers. A pattern says which: {{{fact}:_}} reads the underscore as a decimal "
+                f"point, and {{ship}}_{{{fact}}} gives the first number to the ship.",
+                pattern=split.pattern,
+            )
 
     def backscatter(self, theta: np.ndarray, phi: np.ndarray, what: str) -> NDArray[np.bool_]:
         """The monostatic rows of a file that looks the same whether they all are or one is.
@@ -253,11 +317,13 @@ class Facts:
             if not (center := self.stated("center")):
                 raise self.lacking(
                     "neither the file nor its path gives the frequency. Put it in the name, as in "
-                    '"farfield (f=9.5) [pw].txt" or "tug_9.5GHz.csv", or state it.',
+                    '"farfield (f=9.5) [pw].txt" or "tug_9.5GHz.csv", or state it.'
+                    + number_as_frequency(self.place.path.name),
                     center="9.5GHz",
                 )
             self.assume(f"Where a path has no frequency it is {center / 1e9:g} GHz (--center).")
             return float(center)
+        self._refuse_split(name, "frequency")
         if name.frequency == 0:
             raise self.error("its name gives the frequency 0. Rename it.")
         unit = name.unit or self.stated("frequency_unit")
@@ -334,7 +400,3 @@ def same_direction(theta: Any, phi: Any, other_theta: Any, other_phi: Any) -> ND
 @lru_cache(maxsize=4)
 def _even_band(center: float, bandwidth: float, count: int) -> NDArray[np.float64]:
     return np.linspace(center - bandwidth / 2, center + bandwidth / 2, count)
-
-
-def _incident(spelling: str) -> str:
-    return spelling.removesuffix("P")[-1]

@@ -189,7 +189,8 @@ def _conflict(layout: _Layout, piece: Piece, step: int, channel: int, look: int)
     return EmdataError(
         f"{other.place.path} and {piece.place.path} conflict: both hold "
         f"{layout.sample(step, channel, look)}, with different values. Leave one out with "
-        "--exclude or, if they are different ships, give each a folder with its name." + remedy
+        "--exclude or, if they are different ships, give each a folder with its name, or say "
+        'where the name is, as --pattern "{ship}/{polarization}/*" does.' + remedy
     )
 
 

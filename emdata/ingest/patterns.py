@@ -9,6 +9,7 @@ from emdata.errors import EmdataError
 from emdata.formats.names import Name, cube_angle, polarization_in, written_number
 
 _NUMBER = r"\d+(?:[.,p]\d+)?"
+_SPLIT_NUMBER = r"\d+(?:[.,p_]\d+)?"
 _FIELDS = {
     "ship": r"[^/]+?",
     "label": r"[^/]+?",
@@ -29,20 +30,26 @@ class Match:
 
 
 @lru_cache(maxsize=64)
-def compiled(pattern: str) -> re.Pattern[str]:
-    """A pattern fits the end of a path, in any letter case. Brackets stand for themselves."""
+def compiled(pattern: str, underscores: bool = False) -> re.Pattern[str]:
+    """A pattern fits the end of a path, in any letter case. Brackets stand for themselves.
+
+    An underscore is a decimal point in a field such as {phi:_}, and with `underscores` in all.
+    """
     pieces, seen = [], set()
     text = pattern.replace("\\", "/").removeprefix("./")
     for piece in re.split(r"(\{[^{}]*\}|\*\*/|\*\*|\*|\?)", text):
         if not piece.startswith("{"):
             pieces.append(_WILDCARDS.get(piece) or re.escape(piece))
-        elif (field := piece[1:-1].strip().lower()) not in _FIELDS:
+        elif (field := piece[1:-1].strip().lower().removesuffix(":_")) not in _FIELDS:
             raise EmdataError(
                 f"The pattern {pattern!r} has the field {piece}. Use * for any text, or "
                 f"{', '.join(f'{{{name}}}' for name in _FIELDS)}."
             )
         else:
-            pieces.append(f"(?P={field})" if field in seen else f"(?P<{field}>{_FIELDS[field]})")
+            fits = _FIELDS[field]
+            if underscores or ":_" in piece:
+                fits = fits.replace(_NUMBER, _SPLIT_NUMBER)
+            pieces.append(f"(?P={field})" if field in seen else f"(?P<{field}>{fits})")
             seen.add(field)
     return re.compile(rf"(?:^|/){''.join(pieces)}$", re.I)
 
@@ -50,7 +57,7 @@ def compiled(pattern: str) -> re.Pattern[str]:
 def match(pattern: str, path: Path) -> Match | None:
     """What `pattern` finds in `path`, or None if it does not fit."""
     text = path.as_posix()
-    if not (found := compiled(pattern).search(text)):
+    if not (found := compiled(pattern).search(text) or compiled(pattern, True).search(text)):
         return None
     fields = found.groupdict()
     frequency = unit = None

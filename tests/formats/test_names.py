@@ -41,10 +41,31 @@ def test_file_names(name, frequency, unit, polarization, rest):
         ("tug_-2p5deg.s1p", {"phi": -2.5}),
         ("theta = (80,90,1), phi=5.txt", {"phi": 5}),
         ("az10_az20.csv", {}),
+        ("tug--30deg.s1p", {"phi": -30}),
+        ("30degel5.s1p", {"phi": 30, "theta": 85}),
+        ("tug_phi0-30.csv", {}),
+        ("parrot30.csv", {}),
     ],
 )
 def test_angles_in_names(name, angles):
     assert dict(parse_name(name, True).angles) == angles
+
+
+@pytest.mark.parametrize(
+    ("name", "split"),
+    [
+        ("ship_10_3GHz.txt", "10_3"),
+        ("tug_3010_5MHz.txt", "3010_5"),
+        ("f=3_01.txt", "3_01"),
+        ("az-2_5_VV.s1p", "2_5"),
+        ("ship_2_300MHz.txt", ""),
+        ("ship2_3GHz.txt", ""),
+        ("az_30_3GHz.txt", ""),
+        ("f=3_30deg.txt", ""),
+    ],
+)
+def test_underscores_that_may_be_decimal_points(name, split):
+    assert "".join(each.text for each in parse_name(name, True).splits) == split
 
 
 @pytest.mark.parametrize("name", ["f100", "frigate (2)", "Type 45 [v2]", "tug_v1.2", "_old_"])
