@@ -32,7 +32,7 @@ def publish(staged: Path, target: Path) -> bool:
 
     Returns False, and changes nothing, if a folder of that name was published first.
     """
-    with ThreadPoolExecutor(8) as pool:
+    with ThreadPoolExecutor(32) as pool:  # a file system joins syncs that wait together
         list(pool.map(_sync, [staged, *staged.rglob("*")]))
     target.parent.mkdir(exist_ok=True)
     try:

@@ -9,9 +9,9 @@ from emdata.signal.windows import window_weights
 from tests.cubes import C, points_cube, random_cube, watched
 
 
-@pytest.mark.parametrize("n", [1, 2, 31, 37, 47, 64, 101, 201, 360, 401, 601, 1601])
+@pytest.mark.parametrize("n", [1, 2, 31, 37, 47, 257, 64, 101, 201, 360, 401, 601, 1601])
 def test_transforms_agree_with_numpy(n):
-    rows = np.random.default_rng(n).normal(1, 1, size=(5, n, 2)).astype("f4").view("c8")[..., 0]
+    rows = np.random.default_rng(n).normal(1, 1, size=(13, n, 2)).astype("f4").view("c8")[..., 0]
     atol = 2e-6 * n
     np.testing.assert_allclose(dft(rows.copy()), np.fft.fft(rows.astype(complex)), atol=atol)
     real = rows.real.copy()
