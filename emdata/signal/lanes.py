@@ -68,13 +68,14 @@ times_j: Any = intrinsic(_times_j)
 def _define(operation: Callable[..., Any], instruction: str) -> None:
     """Lanes `operation` lanes, or a real number that every lane shares."""
 
-    @intrinsic
-    def apply(_: Any, left: Any, right: Any) -> Any:
+    def typed(_: Any, left: Any, right: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
             other = arguments[1] if right == _TYPE else _everywhere(builder, arguments[1])
             return getattr(builder, instruction)(arguments[0], other, flags=["contract"])
 
         return _TYPE(_TYPE, _TYPE if right == _TYPE else types.float32), emit
+
+    apply: Any = intrinsic(typed)
 
     @overload(operation)
     def choose(left: Any, right: Any) -> Any:
