@@ -37,12 +37,13 @@ def running_on(workers: int | None = None, scheduler: str | None = None) -> Iter
 
 @contextmanager
 def torch_threads() -> Iterator[None]:
-    """Hold PyTorch to `worker_count`."""
+    """Hold PyTorch to `worker_count`, and to half of the cores."""
     import torch
 
     threads = torch.get_num_threads()
-    # More threads than PyTorch chose for this machine only slow it down.
-    torch.set_num_threads(min(worker_count(), threads))
+    # Its threads wait for each other after every small operation. With one on every core, any
+    # other busy process slows training several times over, and the other half gains little.
+    torch.set_num_threads(min(worker_count(), threads, max(1, CPU_COUNT // 2)))
     try:
         yield
     finally:
