@@ -64,6 +64,8 @@ __all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
+    if name == "torch":
+        return import_module("emdata.torch")
     if name not in _HOMES:
         raise AttributeError(f"module 'emdata' has no attribute {name!r}")
     return getattr(import_module(f"emdata.{_HOMES[name]}"), name)

@@ -227,3 +227,7 @@ def test_what_a_cube_cannot_give_is_refused():
     cube = emdata.split(fleet())
     with pytest.raises(EmdataError, match="needs a usable training sample"):
         loader(cube.isel(angle=cube["split"].values[0] == 2), "test", "rcs")
+
+
+def test_the_module_is_reached_from_the_package():
+    assert emdata.__getattr__("torch").loader is loader
