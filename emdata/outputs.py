@@ -62,3 +62,9 @@ def written_aside(
         if path.is_dir():
             path.rename(folder / "old")
         draft.replace(path)
+
+
+def inert(text: str) -> str:
+    """Text for a CSV cell, with a ' before it if a spreadsheet would run it as a formula."""
+    runs = text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith(("\t", "\r", "\n"))
+    return f"'{text}" if runs else text

@@ -8,6 +8,7 @@ import xarray as xr
 from emdata.cube import PARTS, SAMPLE_DIMS, VARIABLES
 from emdata.exporting.contents import blocks, data_names
 from emdata.looks import NO_LOOK
+from emdata.outputs import inert
 
 _IDENTITY = ("ship", "label", "polarization", "theta", "phi", "look_id", "scr", "snr", "copy")
 _UNITS = {"theta": "_deg", "phi": "_deg", "scr": "_db", "snr": "_db"}
@@ -56,8 +57,7 @@ def _cells(name: str, values: np.ndarray) -> list[str]:
 
 def _text(text: str) -> str:
     """A cell that a spreadsheet shows as it is, and never runs as a formula."""
-    if text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith(("\t", "\r", "\n")):
-        text = "'" + text
+    text = inert(text)
     if any(mark in text for mark in '",;\t\r\n'):
         text = '"' + text.replace('"', '""') + '"'
     return text

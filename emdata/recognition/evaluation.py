@@ -1,7 +1,6 @@
 """Scoring a recognizer, by default only on what it cannot have seen."""
 
 import logging
-import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, fields
 from typing import Any
@@ -23,6 +22,7 @@ from emdata.recognition.applying import (
     usable_samples,
 )
 from emdata.recognition.checkpoint import Checkpoint
+from emdata.wording import some
 from recognizers.metrics import Scores, score
 
 Level = tuple[float | None, float | None]
@@ -141,11 +141,6 @@ def score_samples(
     return Evaluation(names, exposure.kind, overall, levels, polarizations, seen, related, left_out)
 
 
-def listing(names: Sequence[str]) -> str:
-    """Names for a message, cut short if they are many."""
-    return textwrap.shorten(", ".join(names), 200)
-
-
 def _level(level_db: float) -> float | None:
     return float(level_db) if np.isfinite(level_db) else None
 
@@ -153,10 +148,10 @@ def _level(level_db: float) -> float | None:
 def _of_known_class(checkpoint: Checkpoint, layout: Layout, rows: Rows) -> Mask:
     known = layout.labels(rows, checkpoint.classes) >= 0
     if not known.all():
-        unknown = listing([name for name in classes(layout.cube) if name not in checkpoint.classes])
+        unknown = some([name for name in classes(layout.cube) if name not in checkpoint.classes])
         if not known.any():
             raise EmdataError(
-                f"The checkpoint knows {listing(checkpoint.classes)}, and the data has only "
+                f"The checkpoint knows {some(checkpoint.classes)}, and the data has only "
                 f"{unknown}. Classes match by name. To classify this data, use `emdata predict`."
             )
         log.warning(f"Left out the classes that the checkpoint does not know: {unknown}.")

@@ -3,7 +3,6 @@
 import csv
 import math
 import os
-import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 from emdata.batching.layout import Filter
 from emdata.batching.samples import DEFAULT_MEMORY
 from emdata.errors import EmdataError
+from emdata.outputs import inert, written_aside
 from emdata.recognition.applying import (
     CheckpointLike,
     as_checkpoint,
@@ -64,15 +64,16 @@ class Predictions:
         """Write one row for each sample. Text that a spreadsheet would run gets a leading '."""
         path = Path(path)
         check_csv_destination(path, overwrite)
-        with tempfile.TemporaryDirectory(prefix=".writing-", dir=path.parent) as scratch:
-            aside = Path(scratch, path.name)
-            with aside.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-                writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
-                writer.writerow([*self.identities, "predicted", *(f"p({c})" for c in self.classes)])
-                for record in self.records():
-                    shares = record.pop("probabilities")
-                    writer.writerow([*map(_inert, record.values()), *shares])
-            aside.replace(path)
+        with (
+            written_aside(path, overwrite) as aside,
+            aside.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
+        ):
+            writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
+            writer.writerow([*self.identities, "predicted", *(f"p({c})" for c in self.classes)])
+            for record in self.records():
+                shares = record.pop("probabilities")
+                cells = (inert(v) if isinstance(v, str) else v for v in record.values())
+                writer.writerow([*cells, *shares])
 
 
 def predict(
@@ -103,8 +104,3 @@ def check_csv_destination(path: Path, overwrite: bool) -> None:
         raise EmdataError(f"Cannot write {path}. Name a file in a folder that exists.")
     if path.exists() and not overwrite:
         raise EmdataError(f"{path} exists. Choose another file, or add --overwrite.")
-
-
-def _inert(value: Any) -> Any:
-    formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{value}" if formula else value

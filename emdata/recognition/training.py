@@ -21,10 +21,11 @@ from emdata.execution import progress
 from emdata.options import choice, valid_seed, whole_number
 from emdata.provenance import step_of
 from emdata.recognition.checkpoint import Checkpoint, check_destination, fresh_folder, save
-from emdata.recognition.evaluation import Evaluation, listing, score_samples
+from emdata.recognition.evaluation import Evaluation, score_samples
 from emdata.recognition.exposure import Exposure
 from emdata.recognition.radar import Radar
 from emdata.torch import MAX_BATCH_SIZE, Loader
+from emdata.wording import some
 from recognizers.inference import best_device
 from recognizers.models import DEFAULT_MODEL, MODELS
 from recognizers.training import default_batch_size, default_epochs, fit
@@ -186,7 +187,7 @@ def _check_classes(training: Samples, names: Sequence[str]) -> None:
     counts = np.bincount(training.labels(names), minlength=len(names))
     if empty := [name for name, count in zip(names, counts, strict=True) if not count]:
         raise EmdataError(
-            f"The training part has no usable sample of {listing(empty)}: all are missing, have no "
+            f"The training part has no usable sample of {some(empty)}: all are missing, have no "
             "signal, or lie in other parts. Choose another --polarization, split in another way, "
             "or leave those ships out."
         )
