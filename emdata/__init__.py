@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from emdata.recipes.rebuilding import recipe as recipe
     from emdata.recipes.running import run as run
     from emdata.recognition.evaluation import evaluate as evaluate
+    from emdata.recognition.figures import figure as figure
+    from emdata.recognition.listing import models as models
     from emdata.recognition.prediction import predict as predict
     from emdata.recognition.training import train as train
     from emdata.signal.augmentation import augment as augment
@@ -29,6 +31,8 @@ if TYPE_CHECKING:
     from emdata.store import Store as Store
     from emdata.store import Version as Version
     from emdata.store import open as open
+    from emdata.store.copying import copy as copy
+    from emdata.studies.comparison import compare as compare
 
 __version__ = "0.1.0"
 
@@ -40,6 +44,10 @@ _HOMES = {
     "Version": "store",
     "audit": "curation.audit",
     "augment": "signal.augmentation",
+    "compare": "studies.comparison",
+    "copy": "store.copying",
+    "figure": "recognition.figures",
+    "models": "recognition.listing",
     "derive": "signal.derivation",
     "diff": "curation.differences",
     "evaluate": "recognition.evaluation",

@@ -6,6 +6,8 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
+from recognizers.model import Model, Settings, Shapes
+
 WIDTHS = (16, 16, 32, 64, 64)
 
 
@@ -35,12 +37,12 @@ class ResNet(nn.Module):
     """A kernel-7 stem, four residual blocks and average pooling: 91 K parameters.
 
     Takes `{"hrrp": (batch, channels, length)}`, L2-normalized, and gives (batch, classes) logits.
-    With `reads="rcs"` it takes standardized RCS sweeps instead.
+    It reads standardized RCS sweeps instead, if `shapes` names those.
     """
 
-    def __init__(self, channels: int, classes: int, reads: str = "hrrp") -> None:
+    def __init__(self, shapes: Shapes, classes: int) -> None:
         super().__init__()
-        self.reads = reads
+        ((self.reads, (channels, _)),) = shapes.items()
         self.stem = _convolution(channels, WIDTHS[0], 7)
         self.blocks = nn.Sequential(*(_Block(*widths) for widths in pairwise(WIDTHS)))
         self.head = nn.Linear(WIDTHS[-1], classes)
@@ -51,3 +53,11 @@ class ResNet(nn.Module):
         x = self.stem(unit_power.unsqueeze(2)).relu_()
         x = self.blocks(x.contiguous(memory_format=torch.channels_last))
         return self.head(x.mean(dim=(2, 3)))
+
+
+_SETTINGS = Settings(weight_decay=0.05, warm_up=0.15, label_smoothing=0.05)
+
+MODELS = {
+    "resnet": Model("A small residual network", ("hrrp",), ResNet, _SETTINGS),
+    "resnet-rcs": Model("The same network, on the RCS sweep", ("rcs",), ResNet, _SETTINGS),
+}

@@ -12,10 +12,14 @@ import typer
 
 import emdata
 from emdata.cli import (
+    compare,
+    copy,
     curate,
     examine,
     export,
+    figures,
     ingest,
+    models,
     recipes,
     recognize,
     signal,
@@ -38,8 +42,15 @@ _PANELS: dict[str, list[Callable[..., None]]] = {
         signal.augment,
         split.split,
     ],
-    "Examine and share": [examine.audit, examine.plot, examine.report, export.export],
-    "Recognize": [recognize.train, recognize.evaluate, recognize.predict],
+    "Examine and share": [examine.audit, examine.plot, examine.report, export.export, copy.copy],
+    "Recognize": [
+        recognize.train,
+        recognize.evaluate,
+        recognize.predict,
+        models.models,
+        compare.compare,
+        figures.figure,
+    ],
     "Recipes": [recipes.run, recipes.catalogs],
     "Curate": [curate.select, curate.merge, curate.relabel],
     "Versions": [versions.list_, versions.show, versions.log, curate.diff, versions.tag],

@@ -1,0 +1,5 @@
+"""The command compare."""
+
+
+def compare() -> None:
+    raise NotImplementedError

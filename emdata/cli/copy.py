@@ -1,0 +1,5 @@
+"""The command copy."""
+
+
+def copy() -> None:
+    raise NotImplementedError

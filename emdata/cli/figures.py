@@ -1,0 +1,5 @@
+"""The command figure."""
+
+
+def figure() -> None:
+    raise NotImplementedError

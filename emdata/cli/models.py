@@ -1,0 +1,5 @@
+"""The command models."""
+
+
+def models() -> None:
+    raise NotImplementedError

@@ -1,0 +1,5 @@
+"""Recognizers."""
+
+from recognizers.model import Model
+
+MODELS: dict[str, Model] = {}

@@ -1,0 +1,95 @@
+"""What a recognizer is: a network, the inputs that it reads, and how it is trained.
+
+A network is an `nn.Module` that maps a dict of (batch, channels, length) tensors to (batch,
+classes) logits. It may also have:
+
+`head`
+    The module that gives the logits. What enters it is the sample's embedding.
+`penalty() -> Tensor`
+    Added to the training loss.
+`loss(inputs, labels, angles) -> Tensor`
+    The training loss, in place of the cross-entropy. `angles` holds each sample's θ and φ in
+    degrees, (batch, 2), NaN where unknown. Prediction never sees them.
+`prepare(training)`
+    Called once before the first epoch, to take statistics from the training batches.
+`solve(training, validation)`
+    Called after the last epoch, to fit what is not learned by gradients. It keeps the result in
+    buffers, whose shapes may depend on the data. `validation` is None if there is none.
+`tracked() -> dict[str, float]`
+    Values to record after each epoch.
+`attention(inputs) -> dict[str, Tensor]`
+    Attention weights by name, each (batch, queries, keys) and averaged over any heads.
+`activations(inputs) -> dict[str, Tensor]`
+    Inner features by name, each (batch, features, positions).
+`flops() -> int`
+    The operations for one sample, where PyTorch's counter cannot see them.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import torch
+from torch import nn
+
+Shapes = Mapping[str, tuple[int, int]]
+"""Each input's (channels, length)."""
+
+
+@dataclass(frozen=True)
+class Settings:
+    """How a network is trained by gradients.
+
+    Parameters
+    ----------
+    schedule
+        "cosine" falls to zero. "steps" quarters the rate after each 80/300 of the epochs.
+    warm_up
+        The share of the steps over which the rate first rises.
+    clip_percentile
+        Clip each gradient's norm to this percentile of all norms so far (AutoClip).
+    epochs, batch_size
+        None follows the number of training samples, and `epochs` then also `presentations`:
+        about how many samples the network is shown in all.
+    patience
+        Stop after this many epochs without a better validation score.
+    averaging
+        Keep a moving average of the weights over about this share of the steps, and use that.
+    """
+
+    optimizer: Literal["adamw", "adam", "sgd"] = "adamw"
+    learning_rate: float = 5e-3
+    momentum: float = 0.9
+    weight_decay: float = 0.0
+    schedule: Literal["cosine", "steps", "constant"] = "cosine"
+    warm_up: float = 0.0
+    label_smoothing: float = 0.0
+    clip_percentile: float | None = None
+    epochs: int | None = None
+    batch_size: int | None = None
+    presentations: int = 150_000
+    epoch_range: tuple[int, int] = (5, 40)
+    patience: int | None = None
+    averaging: float = 0.0
+
+
+@dataclass(frozen=True)
+class Model:
+    """A recognizer.
+
+    `network(shapes, classes, **options)` makes it. Its keyword-only arguments are the model's
+    options, which are numbers, text, booleans or tuples of those. It raises `ValueError` for a
+    bad one. `settings` is None if nothing is learned by gradients.
+    """
+
+    about: str
+    inputs: tuple[str, ...]
+    network: Callable[..., nn.Module]
+    settings: Settings | None = Settings()
+    options: Mapping[str, Any] = field(default_factory=dict)
+
+    def build(self, shapes: Shapes, classes: int, seed: int = 0, **options: Any) -> nn.Module:
+        """A network with weights drawn from `seed`. PyTorch's own generator is left as it was."""
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(seed)
+            return self.network(shapes, classes, **{**self.options, **options})
