@@ -11,7 +11,7 @@ import dask.array as da
 import numpy as np
 import xarray as xr
 
-from emdata.cube import POLARIZATIONS, assemble, block_angles, natural_key
+from emdata.cube import POLARIZATIONS, assemble, block_angles, block_chunks, natural_key
 from emdata.errors import EmdataError
 from emdata.geometry.mesh import Mesh
 from emdata.provenance import Source, Step, stamp
@@ -61,7 +61,9 @@ class Simulation:
             frequency=settings.frequency_hz,
         )
         meaning = {"units": "1", "long_name": "share of the incident power in dropped beams"}
-        dropped = da.stack([dropped for _, dropped in traced]).rechunk((1, -1))
+        # In the shards' own blocks, so that a run which resumes needs no finished look again.
+        angles = block_chunks(cube, "scattering")[-2]
+        dropped = da.stack([dropped for _, dropped in traced]).rechunk((1, angles))
         cube.coords["dropped_power"] = (("ship", "angle"), dropped, meaning)
         return stamp(cube, self.step)
 

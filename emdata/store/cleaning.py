@@ -1,17 +1,20 @@
 """Removing versions, and clearing what interrupted commands left behind."""
 
+import logging
 import os
-import shutil
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from emdata.errors import EmdataError
+from emdata.store.disks import is_full, writing_to
+from emdata.store.files import delete, move, sync
 from emdata.store.journal import Journal, append
-from emdata.store.leases import lease, locked, needed, scratch_paths, survey
+from emdata.store.leases import locked, needed, new_scratch, scratch_paths, survey
 from emdata.store.manifest import SHORT_ID
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -34,13 +37,37 @@ def remove(root: Path, ids: Sequence[str], force: bool, dry_run: bool) -> Freed:
         with locked(root):
             _check_removable(root, ids, force)
         return freed
-    # The lease's end deletes the folders. If it never comes, they are leftovers for `gc`.
-    with lease(root) as scratch, locked(root):
-        _check_removable(root, ids, force)
-        for folder in folders:
-            folder.rename(scratch / folder.name)
-            append(root, scratch, {"removed": folder.name})
+    # Once renamed, a version is a leftover like any other, which `gc` clears if this does not.
+    leftovers = []
+    try:
+        with writing_to(root), locked(root):
+            _check_removable(root, ids, force)
+            for folder in folders:
+                leftovers.append(new_scratch(root))
+                move(folder, leftovers[-1])
+                sync(folder.parent)  # or a crash could bring it back, with some files deleted
+                _record_removal(root, leftovers[-1], folder.name)
+    finally:
+        _delete(leftovers)
     return freed
+
+
+def _record_removal(root: Path, leftover: Path, version_id: str) -> None:
+    try:
+        append(root, leftover, {"removed": version_id})
+    except OSError as error:
+        if not is_full(error):
+            raise
+        for path in list(leftover.iterdir()):  # which is how a full disk gets room again
+            delete(path)
+        append(root, leftover, {"removed": version_id})
+
+
+def _delete(paths: Sequence[Path]) -> None:
+    for path in paths:
+        delete(path)
+        if os.path.lexists(path):
+            log.warning(f"{path} is in use or not yours. `emdata gc` will try it again.")
 
 
 def _check_removable(root: Path, ids: Sequence[str], force: bool) -> None:
@@ -68,13 +95,11 @@ def collect_leftovers(root: Path, dry_run: bool) -> Freed:
     # A lease is never taken twice, so what is dead now stays dead.
     folders = [str(path) for path in leftovers if path.suffix != ".lock"]
     freed = Freed(folders, *_space(leftovers))
-    for path in [] if dry_run else leftovers:
-        with suppress(FileNotFoundError):  # another gc was quicker
-            if path.is_dir() and not path.is_symlink():
-                shutil.rmtree(path)
-            else:
-                path.unlink()
-    return freed
+    if dry_run:
+        return freed
+    _delete(leftovers)
+    gone = [folder for folder in folders if not os.path.lexists(folder)]
+    return Freed(gone, freed.freed_bytes - _space(leftovers)[0], freed.shared_bytes)
 
 
 def _space(paths: Sequence[Path]) -> tuple[int, int]:

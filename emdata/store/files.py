@@ -1,13 +1,16 @@
 """Writing files so that they outlive a crash, and appear whole or not at all."""
 
+import errno
 import hashlib
 import json
 import os
+import secrets
 import shutil
-import uuid
-from collections.abc import Iterator
+import stat
+import time
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,16 +18,19 @@ import xxhash
 
 from emdata.errors import DamagedDataError
 
+WINDOWS = os.name == "nt"
+_WAITS_S = (0.01, 0.03, 0.1, 0.3, 1, 3)
+
 
 @contextmanager
 def staging(parent: Path) -> Iterator[Path]:
     """A new folder in `parent` to write aside in. What is left of it is removed afterwards."""
-    folder = parent / uuid.uuid4().hex
-    folder.mkdir(parents=True)
+    folder = parent / f"unfinished-{secrets.token_hex(6)}"
     try:
+        folder.mkdir(parents=True)
         yield folder
     finally:
-        shutil.rmtree(folder, ignore_errors=True)
+        delete(folder)
 
 
 def publish(staged: Path, target: Path) -> bool:
@@ -32,34 +38,79 @@ def publish(staged: Path, target: Path) -> bool:
 
     Returns False, and changes nothing, if a folder of that name was published first.
     """
-    with ThreadPoolExecutor(32) as pool:  # a file system joins syncs that wait together
-        list(pool.map(_sync, [staged, *staged.rglob("*")]))
+    sync_all([staged, *staged.rglob("*")])
     target.parent.mkdir(exist_ok=True)
     try:
-        staged.rename(target)
+        move(staged, target)
+        first = True
     except OSError:
-        if target.exists():
-            return False
-        raise
-    _sync(target.parent)
-    _sync(target.parent.parent)
-    return True
+        if not target.is_dir():
+            raise
+        first = False
+    sync_name(target)
+    return first
 
 
-def _sync(path: Path) -> None:
-    # Windows flushes only what is open for writing, and cannot open a folder.
-    if os.name == "nt" and path.is_dir():
+def move(source: Path, target: Path) -> None:
+    """Rename, in place of any file that is there."""
+    # Windows refuses while either is open, as virus scanners briefly have every new file.
+    for wait in _WAITS_S if WINDOWS and not target.is_dir() else ():
+        with suppress(PermissionError):
+            source.replace(target)
+            return
+        time.sleep(wait)
+    source.replace(target)
+
+
+def delete(path: Path) -> None:
+    """Delete what can be deleted of a file or a folder, read-only or not."""
+
+    def attempt() -> None:
+        if path.is_dir() and not path.is_symlink():
+            shutil.rmtree(path, ignore_errors=True)
+        else:
+            with suppress(OSError):
+                path.unlink()
+
+    attempt()
+    if path.exists() and not path.is_symlink():
+        with suppress(OSError):
+            for each in [path, *path.rglob("*")]:
+                # Elsewhere a file's mode is no obstacle, and is shared with its hard links.
+                if not each.is_symlink() and (WINDOWS or each.is_dir()):
+                    each.chmod(stat.S_IRWXU)
+        attempt()
+
+
+def sync_name(path: Path) -> None:
+    """Put on disk that `path` exists, or that it does not, and the same of its folder."""
+    sync(path.parent)
+    sync(path.parent.parent)
+
+
+def sync_all(paths: Iterable[Path]) -> None:
+    with ThreadPoolExecutor(32) as pool:  # a file system joins syncs that wait together
+        list(pool.map(sync, paths))
+
+
+def sync(path: Path) -> None:
+    """Wait until a file's bytes, or a folder's entries, are on disk."""
+    # Windows flushes only what is open for writing. That is no folder, and no read-only file,
+    # which can only be a link to a shard that was flushed before.
+    if WINDOWS and (path.is_dir() or not path.stat().st_mode & stat.S_IWUSR):
         return
-    descriptor = os.open(path, os.O_RDWR if os.name == "nt" else os.O_RDONLY)
+    descriptor = os.open(path, os.O_RDWR if WINDOWS else os.O_RDONLY)
     try:
         os.fsync(descriptor)
+    except OSError as error:
+        if error.errno != errno.EINVAL or not path.is_dir():  # network shares sync no folders
+            raise
     finally:
         os.close(descriptor)
 
 
 def share(source: Path, target: Path) -> None:
     """Make `target` a hard link to `source`, or a copy where links fail."""
-    target.parent.mkdir(parents=True, exist_ok=True)
     try:
         os.link(source, target)
     except OSError:
@@ -86,6 +137,13 @@ def read_json(path: Path) -> Any:
 
 def damaged(path: Path, problem: str) -> DamagedDataError:
     """The error for a stored file that is not as it was written."""
+    for folder in Path(str(path)).parents:
+        is_version = len(folder.name) == 64 and folder.parent.name == "versions"
+        if is_version and folder.parent.is_dir() and not folder.exists():
+            return DamagedDataError(
+                f"The version {folder} was removed while it was in use. Make it again, or "
+                "choose another from `emdata list`."
+            )
     return DamagedDataError(
         f"{path} {problem}. Restore it from a backup, or remove this version and make it again."
     )

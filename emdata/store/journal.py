@@ -3,21 +3,27 @@
 {"name": ..., "id": ...}   a write. The last one is current.
 {"tag": ..., "id": ...}    a tag is set or, with a null id, deleted.
 {"removed": ...}           the entries of this id that come before are void.
+
+A file is named by its time, a random part and the hash of its bytes. Early ones have no hash.
 """
 
+import json
 import os
 import re
+import secrets
 import time
-import uuid
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
+import xxhash
+
 from emdata.errors import DamagedDataError, EmdataError
-from emdata.store.files import publish, read_json, write_json
+from emdata.store.files import publish
 
 _ENTRY = re.compile(r"\d{20}-[0-9a-f-]+\.json")
+_HASHED = re.compile(r"\d{20}-[0-9a-f]+-([0-9a-f]+)\.json")
 _ID = re.compile(r"[0-9a-f]{64}")
 _KINDS = ({"name", "id"}, {"tag", "id"}, {"removed"})
 _SHORTEST_PREFIX = 4
@@ -116,8 +122,10 @@ def append(root: Path, scratch: Path, entry: dict[str, Any]) -> None:
     # An entry sorts after all that are there, even if this machine's clock is behind.
     entries = _matching(root / "journal", _ENTRY)
     moment = max(time.time_ns(), int(entries[-1][:20]) + 1 if entries else 0)
-    write_json(scratch / "entry", entry)
-    publish(scratch / "entry", root / "journal" / f"{moment:020}-{uuid.uuid4()}.json")
+    content = json.dumps(entry, indent=1).encode()
+    (scratch / "entry").write_bytes(content)
+    name = f"{moment:020}-{secrets.token_hex(8)}-{xxhash.xxh3_64_hexdigest(content)}.json"
+    publish(scratch / "entry", root / "journal" / name)
 
 
 def check_text(kind: str, text: Any) -> None:
@@ -135,12 +143,17 @@ def _matching(folder: Path, pattern: re.Pattern[str]) -> list[str]:
 
 def _read_entry(path: Path) -> dict[str, Any]:
     try:
-        entry = read_json(path)
-    except DamagedDataError:
-        entry = None
-    if not isinstance(entry, dict) or set(entry) not in _KINDS:
-        raise DamagedDataError(
-            f"{path} is damaged. Restore it from a backup, or delete it: that loses one name or "
-            "tag, and no data."
-        )
-    return entry
+        content = path.read_bytes()
+        entry = json.loads(content)
+    except (FileNotFoundError, ValueError):
+        content, entry = b"", None
+    hashed = _HASHED.fullmatch(path.name)
+    intact = not hashed or hashed[1] == xxhash.xxh3_64_hexdigest(content)
+    if intact and isinstance(entry, dict) and set(entry) in _KINDS:
+        return entry
+    if intact and hashed:
+        raise EmdataError(f"{path} is in a newer format than this emdata reads. Upgrade emdata.")
+    raise DamagedDataError(
+        f"{path} is damaged. Restore it from a backup, or delete it: that loses one name or "
+        "tag, and no data."
+    )

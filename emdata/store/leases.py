@@ -8,14 +8,15 @@ or end a lease, and to decide on a tag or a removal.
 
 import re
 import secrets
-import shutil
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from emdata.errors import EmdataError
-from emdata.store.files import read_json, write_json
+from emdata.store.disks import writing_to
+from emdata.store.files import delete, read_json, sync, write_json
 
+PIECES = "pieces-"  # begins the name of a folder that stays when its lease ends
 _PATIENCE_S = 120
 _NEEDS = "needs.json"
 _SCRATCH = re.compile(r"emdata-[0-9a-f]{16}(\.lock)?")
@@ -28,7 +29,8 @@ def locked(root: Path) -> Iterator[None]:
 
     lock = FileLock(root / "lock", timeout=_PATIENCE_S)
     try:
-        lock.acquire(poll_interval=0.005)
+        with writing_to(root):
+            lock.acquire(poll_interval=0.005)
     except Timeout:
         raise EmdataError(
             f"Another process has held {lock.lock_file} for {_PATIENCE_S} s. If an emdata "
@@ -45,22 +47,43 @@ def lease(root: Path, needs: Collection[str] = ()) -> Iterator[Path]:
     """A scratch folder that `gc` leaves alone, while no version in `needs` can be removed."""
     from filelock import FileLock
 
-    folder = root / "tmp" / f"emdata-{secrets.token_hex(8)}"
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    alive = FileLock(_lock_of(folder), timeout=0)
-    try:
+    with writing_to(root):
+        folder = new_scratch(root)
+        alive = FileLock(_lock_of(folder), timeout=0)
         with locked(root):
             alive.acquire()
-            folder.mkdir()
-            write_json(folder / _NEEDS, sorted(needs))
-        yield folder
-    finally:
-        with locked(root), suppress(OSError):
-            (folder / _NEEDS).unlink()
-        shutil.rmtree(folder, ignore_errors=True)
-        with locked(root), suppress(OSError):
-            alive.release()
-            _lock_of(folder).unlink()
+        try:
+            with locked(root):
+                folder.mkdir()
+                write_json(folder / _NEEDS, sorted(needs))
+            yield folder
+        finally:
+            try:
+                with locked(root):
+                    delete(folder / _NEEDS)
+                _clear(folder)
+            finally:
+                with locked(root):
+                    alive.release()
+                    delete(_lock_of(folder))
+
+
+def _clear(folder: Path) -> None:
+    for path in list(folder.glob("*")):
+        if not path.name.startswith(PIECES):
+            delete(path)
+    with suppress(OSError):
+        folder.rmdir()
+
+
+def new_scratch(root: Path) -> Path:
+    """An unused path under tmp/. Makes the store if there is none."""
+    (root / "tmp").mkdir(parents=True, exist_ok=True)
+    if not (root / "journal").exists():
+        for folder in root.parents:
+            with suppress(OSError):  # then it is none that was made just now
+                sync(folder)
+    return root / "tmp" / f"emdata-{secrets.token_hex(8)}"
 
 
 def scratch_paths(root: Path) -> list[Path]:

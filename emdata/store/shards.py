@@ -18,9 +18,8 @@ from typing import Any, BinaryIO, Self
 import dask.array as da
 import google_crc32c
 import numpy as np
-import xxhash
 
-from emdata.store.files import damaged, share
+from emdata.store.files import damaged
 
 _CHUNK_BYTES = 1 << 20
 _ABSENT = 2**64 - 1  # the offset and size, in a shard's index, of a chunk beyond the array
@@ -69,8 +68,8 @@ def _crc(data: np.ndarray) -> bytes:
     return google_crc32c.value(data).to_bytes(4, "little")
 
 
-def _encode(block: np.ndarray, layout: Layout) -> list[Any]:
-    """The pieces of a shard's file: each chunk and its CRC, then the index and its CRC."""
+def encode(block: np.ndarray, layout: Layout) -> list[Any]:
+    """The runs of bytes in a shard's file: each chunk and its CRC, then the index and its CRC."""
     channels = np.ascontiguousarray(block, layout.dtype).reshape(-1, *block.shape[-2:])
     rows, offset = layout.chunk_angles, 0
     index = np.full((len(channels), layout.shard[-2] // rows, 2), _ABSENT, "<u8")
@@ -84,35 +83,6 @@ def _encode(block: np.ndarray, layout: Layout) -> list[Any]:
         index[channel, start // rows] = offset, chunk.nbytes + 4
         offset += chunk.nbytes + 4
     return [*pieces, _bytes(index), _crc(_bytes(index))]
-
-
-@dataclass(frozen=True)
-class ShardWriter:
-    """Writes one variable's blocks. `known` maps hashes to stored shards, to be shared."""
-
-    folder: Path
-    layout: Layout
-    known: Mapping[str, Path]
-
-    def __call__(self, block: np.ndarray, index: tuple[int, ...]) -> dict[str, Any]:
-        """Write one shard, and return its entry for the manifest."""
-        pieces = _encode(block, self.layout)
-        digest = xxhash.xxh3_128()
-        for piece in pieces:
-            digest.update(piece)
-        path = self.folder / shard_key(index)
-        twin = self.known.get(digest.hexdigest())
-        if twin is not None and twin.is_file() and twin.read_bytes() == b"".join(pieces):
-            share(twin, path)
-        else:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with path.open("wb") as file:
-                file.writelines(pieces)
-                file.flush()
-                if hasattr(os, "posix_fadvise"):
-                    # Starts the disk now, beside the computing, so that the final sync is short.
-                    os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
-        return {"xxh128": digest.hexdigest(), "size": sum(map(len, pieces))}
 
 
 class ShardReader:

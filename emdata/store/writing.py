@@ -2,6 +2,7 @@
 
 import logging
 import platform
+from contextlib import suppress
 from datetime import UTC, datetime
 from importlib.metadata import version as installed
 from pathlib import Path
@@ -10,17 +11,21 @@ import xarray as xr
 
 import emdata
 from emdata.cube import VARIABLES, contents, in_blocks
-from emdata.errors import DamagedDataError
+from emdata.errors import DamagedDataError, EmdataError
 from emdata.identity import canonical_json
 from emdata.provenance import Step, edited_variables, step_of
-from emdata.store.files import damaged, publish
+from emdata.store.disks import check_room
+from emdata.store.drafting import Draft
+from emdata.store.files import damaged, publish, sync_name
 from emdata.store.journal import Journal, append
 from emdata.store.leases import lease
 from emdata.store.links import versions_read
 from emdata.store.manifest import CUBE, Version, read_manifest, read_summary, write_manifest
-from emdata.store.zarr_cube import write_cube
+from emdata.store.pieces import Pieces, gathering
 
 _LIBRARIES = ("numpy", "scipy", "numba", "xarray", "dask", "zarr")
+# These go through all their data to find their id, so they would gain nothing by resuming.
+_READ_AGAIN = ("ingest", "external")
 
 log = logging.getLogger(__name__)
 
@@ -32,31 +37,54 @@ def commit(root: Path, cube: xr.Dataset, name: str | None) -> Version:
 
         cube = refresh(cube)  # if that changes anything, the cube is external
     step = step_of(cube)
-    cube, folder = in_blocks(cube), root / "versions" / step.id
+    cube = in_blocks(cube)
+    draft = Draft(cube)
+    if step.external_data is not None:
+        _check_room_before_hashing(root, draft)
+    folder = root / "versions" / step.id
     needs = {step.id}.union(*(versions_read(cube[key].data) for key in VARIABLES if key in cube))
     with lease(root, needs) as scratch:
-        reused = folder.is_dir() or not _write(cube, step, scratch / "version", folder)
+        reused = folder.is_dir() or not _write(draft, step, scratch, folder)
         journal = Journal.read(root)
         name = name or _default_name(step, journal, folder.parent)
         version = Version(folder, name, read_manifest(folder), reused)
         if reused:
             _check_complete(version)
+            sync_name(folder)  # its writer may not have got that far
         append(root, scratch, {"name": name, "id": step.id})
     if journal.tags.get(name, step.id) != step.id:
         log.warning(f"The name {name!r} hides a tag. Reach the tagged version as 'tag:{name}'.")
     return version
 
 
-def _write(cube: xr.Dataset, step: Step, aside: Path, target: Path) -> bool:
+def _check_room_before_hashing(root: Path, draft: Draft) -> None:
+    """An external cube's id takes a pass over its data, so its size must tell if it is new."""
+    try:
+        check_room(root, draft.least_bytes(), "This version")
+    except EmdataError:
+        stored = (read_summary(root / "versions" / key) for key in Journal.read(root).ids)
+        if all(summary["contents"]["bytes"] != draft.cube.nbytes for summary in stored):
+            raise
+
+
+def _write(draft: Draft, step: Step, scratch: Path, target: Path) -> bool:
     """False if another writer was first."""
-    aside.mkdir()
-    files = write_cube(cube, aside / CUBE, _shards_by_hash(step, target.parent))
+    root = target.parents[1]
+    # No shorter than the target's, so that a path which is too long fails before it is published.
+    aside = scratch / target.name[: len(str(target)) - len(str(scratch)) - 1]
     software = {"emdata": emdata.__version__, "python": platform.python_version()}
+    software |= {library: installed(library) for library in _LIBRARIES}
+    with gathering(
+        scratch, step.id, [draft.form, software], step.name not in _READ_AGAIN
+    ) as folder:
+        files = draft.write(
+            aside / CUBE, Pieces(folder, _shards_by_hash(step, target.parent)), root
+        )
     manifest = {
         **step.record(),
         "created": datetime.now(UTC).isoformat(),
-        "software": software | {library: installed(library) for library in _LIBRARIES},
-        "contents": contents(cube),
+        "software": software,
+        "contents": contents(draft.cube),
         "ancestors": [ancestor.record() for ancestor in step.ancestors()],
         "files": files,
     }
@@ -81,9 +109,10 @@ def _default_name(step: Step, journal: Journal, versions: Path) -> str:
     name = _name(step, journal)
     holder = journal.latest.get(name, step.id)
     if step.parents and step.id not in journal.names and holder != step.id:
-        held = read_summary(versions / holder)
-        if canonical_json(held["parameters"]) != canonical_json(step.parameters):
-            return f"{name}-{step.id[:4]}"
+        with suppress(DamagedDataError):  # it may have been removed just now
+            held = read_summary(versions / holder)
+            if canonical_json(held["parameters"]) != canonical_json(step.parameters):
+                return f"{name}-{step.id[:4]}"
     return name
 
 

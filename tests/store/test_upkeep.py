@@ -130,14 +130,14 @@ def test_a_tag_keeps_its_version_and_a_removed_name_stays_gone(cli, store, clean
 
 def test_a_writer_is_safe_from_gc_and_remove(store, clean, monkeypatch):
     arrived, go_on = threading.Event(), threading.Event()
-    write = writing.write_cube
+    write = writing.Draft.write
 
     def held_up(*arguments):
         arrived.set()
         go_on.wait(60)
         return write(*arguments)
 
-    monkeypatch.setattr(writing, "write_cube", held_up)
+    monkeypatch.setattr(writing.Draft, "write", held_up)
     with ThreadPoolExecutor(1) as pool:
         writer = pool.submit(store.commit, emdata.derive(clean.open()))
         try:

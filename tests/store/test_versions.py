@@ -124,7 +124,7 @@ def test_a_failed_write_leaves_nothing(store, monkeypatch):
 def test_a_job_too_large_for_the_disk_is_refused(store, monkeypatch):
     usage = shutil.disk_usage(".")._replace(free=1000)
     monkeypatch.setattr(shutil, "disk_usage", lambda _: usage)
-    with pytest.raises(EmdataError, match="GB free"):
+    with pytest.raises(EmdataError, match="has 1 kB free"):
         store.commit(random_cube())
 
 
