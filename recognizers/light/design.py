@@ -40,6 +40,7 @@ class Design:
             raise ValueError(f"dropout must be at least 0 and below 1, not {self.dropout!r}")
         if not isinstance(self.glt_widths, tuple | list) or len(self.glt_widths) > 16:
             raise ValueError(f"glt_widths must list up to 16 widths, not {self.glt_widths!r}")
+        object.__setattr__(self, "glt_widths", tuple(self.glt_widths))  # JSON gives a list
         for layer, groups in enumerate(self.groups):
             check_count("each of glt_widths", self.glt_widths[layer], 2 * groups, 8192)
             for width in (self.width, *self.glt_widths[max(layer - 1, 0) : layer + 1]):
@@ -90,20 +91,31 @@ class Design:
         glts = {name: shape[1] for name, shape in self.linears().items() if name.startswith("glt")}
         return dict.fromkeys(stages, self.width) | glts
 
-    def weights(self) -> nn.ParameterDict:
-        """All blocks' weights, drawn as PyTorch's own layers draw them.
-
-        Each is stacked over the blocks, because clipping and the optimizer pay by the tensor.
-        """
-        weights = {}
-        for name, (groups, outputs, inputs) in self.linears().items():
-            for kind, shape in (("weight", (outputs, inputs)), ("bias", (outputs,))):
-                values = torch.empty(self.depth, groups, *shape)
-                weights[f"{name}_{kind}"] = values.uniform_(-(inputs**-0.5), inputs**-0.5)
+    def shapes(self) -> dict[str, tuple[int, ...]]:
+        """Each weight is stacked over the blocks: clipping and optimizers pay by the tensor."""
+        shapes: dict[str, tuple[int, ...]] = {}
+        for name, shape in self.linears().items():
+            shapes[f"{name}_weight"] = (self.depth, *shape)
+            shapes[f"{name}_bias"] = (self.depth, *shape[:2])
         for name, width in self.norms().items():
-            weights[f"{name}_gain"] = torch.ones(self.depth, width)
-            weights[f"{name}_offset"] = torch.zeros(self.depth, width)
+            shapes[f"{name}_gain"] = shapes[f"{name}_offset"] = (self.depth, width)
+        return shapes
+
+    def weights(self) -> nn.ParameterDict:
+        """All blocks' weights, drawn as PyTorch's own layers draw them."""
+        weights = {name: torch.zeros(shape) for name, shape in self.shapes().items()}
+        for name, (_, _, inputs) in self.linears().items():
+            for kind in ("weight", "bias"):
+                weights[f"{name}_{kind}"].uniform_(-(inputs**-0.5), inputs**-0.5)
+        for name in self.norms():
+            weights[f"{name}_gain"].fill_(1)
         return nn.ParameterDict(weights)
+
+    def activations(self, tokens: int) -> int:
+        """About how many numbers all blocks keep for one sample's backward pass."""
+        features = (8 + self.local_window) * self.width + 4 * self.attention_width
+        features += 3 * sum(self.glt_widths) + 2 * self.feed_forward + self.heads * tokens
+        return self.depth * tokens * features
 
     def flops(self, tokens: int) -> int:
         """Twice the multiplications in all blocks' matrix products, for one sample."""

@@ -39,6 +39,8 @@ class Transformer(nn.Module):
         stage's output that is dropped in training.
     pooling
         The classifier reads the tokens' "mean", or the "last" token.
+    compiled
+        Use the compiled kernels where they apply. They agree with PyTorch's to rounding.
     """
 
     def __init__(
@@ -63,11 +65,13 @@ class Transformer(nn.Module):
         norm_first: bool = True,
         dropout: float = 0.0,
         pooling: str = "mean",
+        compiled: bool = True,
     ) -> None:
         super().__init__()
         check_choice("positions", positions)
         check_choice("pooling", pooling, ("mean", "last"))
-        self.positions, self.pooling = positions, pooling
+        check_choice("compiled", compiled)
+        self.positions, self.pooling, self.compiled = positions, pooling, compiled
         self.design = Design(
             depth=depth,
             width=width,
@@ -90,8 +94,13 @@ class Transformer(nn.Module):
 
     def forward(self, inputs: Mapping[str, Tensor]) -> Tensor:
         x = self._embed(inputs)
-        for block in self._blocks():
-            x = block(x)
+        if self._compiles(x):
+            from recognizers.light.compiled import Blocks  # Numba is slow to import
+
+            x = Blocks.apply(self.design, x.float(), *map(self.blocks.get, self.design.shapes()))
+        else:
+            for block in self._blocks():
+                x = block(x)
         x = self.norm(x)
         return self.head(x.mean(0) if self.pooling == "mean" else x[-1])
 
@@ -125,6 +134,18 @@ class Transformer(nn.Module):
         token, feature = (torch.arange(n, device=x.device) for n in (len(x), x.shape[-1]))
         angles = token[:, None, None] * 1e4 ** -((feature - feature % 2) / len(feature))
         return x + torch.where(feature % 2 == 0, angles.sin(), angles.cos())
+
+    def _compiles(self, x: Tensor) -> bool:
+        """Whether the kernels cover this case, with buffers of under about 500 MB."""
+        design, weight = self.design, self.embedding.weight
+        return (
+            self.compiled
+            and (weight.device.type, weight.dtype) == ("cpu", torch.float32)
+            and (design.cell, design.norm_first, design.causal) == ("tanh", True, False)
+            and not (self.training and design.dropout)
+            and design.activations(len(x)) < 3_000_000
+            and not (torch.compiler.is_compiling() or torch.jit.is_tracing())
+        )
 
     def _blocks(self) -> Iterator[Block]:
         for weights in zip(*self.blocks.values(), strict=True):
