@@ -2,6 +2,9 @@
 
 import atexit
 import gc
+import sys
+
+from emdata.interruption import ending_on_ctrl_c
 
 
 def run() -> None:
@@ -10,9 +13,12 @@ def run() -> None:
     # import and again on exit, would add half a second to every command.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
-    from emdata.cli import main
+    if hasattr(sys.stdout, "reconfigure"):  # a pipe on Windows has a code page without θ or φ
+        sys.stdout.reconfigure(errors="backslashreplace")
+    with ending_on_ctrl_c():
+        from emdata.cli import main
 
-    main()
+        main()
 
 
 if __name__ == "__main__":

@@ -1,14 +1,18 @@
 """Files that a user asks for: written aside, named when whole, and never overwritten unasked."""
 
+import errno
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from emdata.errors import EmdataError
-from emdata.store.files import staging
+from emdata.store.disks import free_bytes, writing_to
+from emdata.store.files import move, staging, sync, sync_all
 
 PathLike = str | os.PathLike[str]
+
+_NO_ROOM_BYTES = 1 << 20
 
 
 def vacant(path: PathLike, overwrite: bool, *, folder_of: Sequence[str] = ()) -> Path:
@@ -54,14 +58,31 @@ def written_aside(
     """Yields where to write. That becomes `path` if all goes well, and is removed if not."""
     path = vacant(path, overwrite, folder_of=folder_of)
     nearest = next(parent for parent in path.parents if parent.is_dir())
-    with staging(nearest) as folder:
+    with writing_to(nearest), staging(nearest) as folder:
         draft = folder / f"new{path.suffix}"
-        yield draft
+        try:
+            yield draft
+        except (RuntimeError, OSError) as error:
+            if free_bytes(folder) < _NO_ROOM_BYTES:  # NetCDF and HDF5 do not say why they fail
+                raise OSError(errno.ENOSPC, str(error)) from error
+            raise
+        sync_all([draft, *draft.rglob("*")])
         vacant(path, overwrite, folder_of=folder_of)  # it may have been taken meanwhile
         path.parent.mkdir(parents=True, exist_ok=True)
+        _replace(path, draft, folder / "old")
+        for parent in path.parents[: path.parents.index(nearest) + 1]:
+            sync(parent)
+
+
+def _replace(path: Path, draft: Path, old: Path) -> None:
+    """No system renames onto a full folder, so that goes to `old` first, and back on a failure."""
+    try:
         if path.is_dir():
-            path.rename(folder / "old")
-        draft.replace(path)
+            move(path, old)
+        move(draft, path)
+    finally:
+        if old.exists() and not path.exists():
+            move(old, path)
 
 
 def inert(text: str) -> str:

@@ -30,6 +30,7 @@ from emdata.cli import (
 )
 from emdata.cli.common import note
 from emdata.errors import EmdataError
+from emdata.interruption import INTERRUPTED, interrupted
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -79,11 +80,25 @@ def _options(
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command. A user's mistake exits with 2 and a message, not a traceback."""
     arguments = sys.argv[1:] if arguments is None else arguments
+
+    def tell_programs(problem: str) -> None:
+        if "--json" in arguments:
+            print(json.dumps({"error": problem}))
+
     try:
         # CST's file names contain [pw], which Windows' wildcard expansion would misread.
         app(arguments, prog_name="emdata", windows_expand_args=False)
-    except (EmdataError, OSError) as error:
+    except SystemExit as ended:
+        # Typer has shown a usage error by now, and leaves it as the context of its exit.
+        if explain := getattr(ended.__context__, "format_message", None):
+            tell_programs(explain())
+        raise
+    except Exception as error:
+        if interrupted():  # libraries turn Ctrl-C into errors of their own
+            sys.exit(INTERRUPTED)
+        if not isinstance(error, EmdataError | OSError):
+            tell_programs(f"{type(error).__name__}: {error}")
+            raise
         note(f"Error: {error}")
-        if "--json" in arguments:
-            print(json.dumps({"error": str(error)}))
+        tell_programs(str(error))
         sys.exit(2)

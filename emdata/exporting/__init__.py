@@ -17,6 +17,7 @@ from emdata.errors import EmdataError
 from emdata.options import choice
 from emdata.outputs import PathLike, vacant, written_aside
 from emdata.provenance import edited_variables, step_of
+from emdata.store.disks import check_room
 
 # Each format's module, which is imported when needed, and its suffixes.
 FORMATS = {
@@ -59,6 +60,8 @@ def export(
         cube = refresh(cube)
     step = step_of(cube)
     cube = _with_only(in_blocks(cube), [variables] if isinstance(variables, str) else variables)
+    # An archive's arrays are first put together beside it. Text is no smaller than binary.
+    check_room(paths[0].parent, cube.nbytes * (2 if kind == "npz" else 1), "This export")
     record = {
         "id": step.id,
         "emdata": emdata.__version__,

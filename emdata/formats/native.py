@@ -15,6 +15,8 @@ from emdata.errors import EmdataError
 from emdata.formats.base import EXPORT_AGAIN, HDF5_MAGIC, Digest, File, Reading
 from emdata.formats.facts import Facts
 from emdata.formats.hdf5 import check_self_contained
+from emdata.store.files import damaged
+from emdata.store.manifest import CUBE, MANIFEST, read_manifest
 
 NAME = "emdata cube"
 PROVENANCE = "emdata_provenance"  # an export's history, which is the file's and not the cube's
@@ -77,6 +79,10 @@ def _check_chunks(file: File, cube: xr.Dataset, facts: Facts) -> None:
     """
     import zarr
 
+    if file.path.name == CUBE and file.path.with_name(MANIFEST).is_file():  # a stored version
+        for key in read_manifest(file.path.parent)["files"]:
+            if not (file.path / key).is_file():
+                raise damaged(file.path / key, "is missing")
     for name in (name for name in (*VARIABLES, "look_id", "ship", "label") if name in cube):
         array: Any = zarr.open_array(file.path / name, mode="r")
         if name in VARIABLES and np.isnan(array.fill_value or 0):

@@ -22,9 +22,14 @@ def check_room(place: Path, needed: int, what: str) -> None:
     """Refuse to write `needed` bytes in `place` if they would not fit."""
     if needed > (free := free_bytes(place)):
         raise EmdataError(
-            f"{what} needs {size(needed)}, and the disk of {place} has {size(free)} free. Make "
-            "room (`emdata gc` and `emdata remove` can), or write to another disk."
+            f"{what} needs {size(needed)}, and the disk of {place} has {size(free)} free. "
+            f"{_make_room(place)}, or write to another disk."
         )
+
+
+def _make_room(place: Path) -> str:
+    is_store = (place / "versions").is_dir()
+    return "Make room with `emdata gc` or `emdata remove`" if is_store else "Make room"
 
 
 def is_full(error: BaseException) -> bool:
@@ -41,7 +46,7 @@ def writing_to(place: Path) -> Iterator[None]:
         path = Path(str(error.filename))
         ours = path.is_relative_to(place) or path in place.parents
         if is_full(error):
-            problem = "its disk is full. Make room (`emdata gc` and `emdata remove` can)"
+            problem = f"its disk is full. {_make_room(place)}"
         elif error.errno == errno.EROFS:
             problem = "it is read-only. Make it writable"
         elif ours and isinstance(error, PermissionError) and files.WINDOWS:
