@@ -2,18 +2,17 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
-from pathlib import Path
 from typing import Any
 
 import xarray as xr
 from matplotlib.figure import Figure
 
 from emdata.curation.plots import clutter, isar, parts, ship, signatures
-from emdata.curation.plots.style import encoded, styled
+from emdata.curation.plots.saving import Destination
+from emdata.curation.plots.style import styled
 from emdata.curation.plots.view import Unplottable, View
-from emdata.errors import EmdataError
-from emdata.options import choice, whole_number
-from emdata.outputs import PathLike, vacant, written_aside
+from emdata.options import choice
+from emdata.outputs import PathLike
 
 __all__ = ["KINDS", "Unplottable", "View", "figure_of", "plot", "style_for"]
 
@@ -27,7 +26,6 @@ KINDS: dict[str, Callable[[Any, View], None]] = {
     "clutter": clutter.clutter,
     "split": parts.split,
 }
-_SUFFIXES = (".png", ".svg", ".pdf")
 _PANEL_INCHES = 5.4, 3.6
 
 
@@ -62,16 +60,11 @@ def plot(
     asked = [
         choice("kind", each, KINDS) for each in ([kind] if isinstance(kind, str) else kind or [])
     ]
-    dpi = whole_number("dpi", dpi, 20, 600)
-    if out is not None:
-        if Path(out).suffix.lower() not in _SUFFIXES:
-            raise EmdataError(f"A plot's file ends in {', '.join(_SUFFIXES)}; {out} does not.")
-        vacant(out, overwrite)
+    destination = Destination.of(out, dpi, overwrite)
     view = View.of(cube, ship, polarization, theta, phi, draw)
     figure = figure_of(view, list(dict.fromkeys(asked or KINDS)), skip=not asked)
-    if out is not None:
-        with written_aside(out, overwrite) as draft, style_for(view):
-            draft.write_bytes(encoded(figure, draft.suffix[1:].lower(), dpi=dpi))
+    with style_for(view):
+        destination.save(figure)
     return figure
 
 
