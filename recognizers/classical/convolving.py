@@ -5,27 +5,19 @@ times the sum of three shifted copies of the input, less the sum of all nine, wh
 share.
 """
 
-from collections.abc import Callable
 from itertools import combinations
-from typing import Any
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
+
+from recognizers import jit
 
 Floats = NDArray[np.float32]
 
 _TAPS = np.array(list(combinations(range(9), 3)))
 
 
-def _compiled(function: Callable[..., Any]) -> Callable[..., Any]:
-    try:
-        return numba.njit(cache=True, nogil=True)(function)
-    except RuntimeError:  # no folder is writable
-        return numba.njit(nogil=True)(function)
-
-
-@_compiled
+@jit.kernel()
 def _shift(x: Floats, dilation: int, copies: Floats) -> None:
     """Fill (channels, 10, length) with the nine zero-padded shifts of `x`, and their sum."""
     channels, length = x.shape
@@ -43,7 +35,7 @@ def _shift(x: Floats, dilation: int, copies: Floats) -> None:
                 total[cell] += copy[cell]
 
 
-@_compiled
+@jit.kernel()
 def _convolve(copies: Floats, kernel: int, mixed: NDArray[np.bool_], out: Floats) -> None:
     """One kernel's output, summed over the channels that it mixes."""
     a, b, c = _TAPS[kernel]
@@ -56,7 +48,7 @@ def _convolve(copies: Floats, kernel: int, mixed: NDArray[np.bool_], out: Floats
                 out[cell] += np.float32(3) * chosen - own[9, cell]
 
 
-@_compiled
+@jit.kernel()
 def outputs(x: Floats, dilation: int, mixes: NDArray[np.bool_]) -> Floats:
     """Each kernel's padded output on its own sample of `x`: (kernels, length)."""
     kernels, channels, length = x.shape
@@ -68,7 +60,7 @@ def outputs(x: Floats, dilation: int, mixes: NDArray[np.bool_]) -> Floats:
     return out
 
 
-@_compiled
+@jit.kernel()
 def proportions(
     x: Floats,
     dilations: NDArray[np.int64],
