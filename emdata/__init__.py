@@ -18,12 +18,12 @@ if TYPE_CHECKING:
     from emdata.ingest import read as read
     from emdata.merging import merge as merge
     from emdata.recipes.rebuilding import recipe as recipe
-    from emdata.recipes.running import run as run
     from emdata.recognition.evaluation import evaluate as evaluate
     from emdata.recognition.figures import figure as figure
     from emdata.recognition.listing import models as models
     from emdata.recognition.prediction import predict as predict
     from emdata.recognition.training import train as train
+    from emdata.running import run as run
     from emdata.signal.augmentation import augment as augment
     from emdata.signal.derivation import derive as derive
     from emdata.signal.derivation import rcs as rcs
@@ -61,7 +61,7 @@ _HOMES = {
     "read": "ingest",
     "recipe": "recipes.rebuilding",
     "relabel": "curation.labels",
-    "run": "recipes.running",
+    "run": "running",
     "select": "curation.selection",
     "report": "curation.card",
     "simulate": "simulation",

@@ -4,6 +4,7 @@ import os
 import re
 import tomllib
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from difflib import get_close_matches
 from importlib.resources import files
 from importlib.resources.abc import Traversable
@@ -16,11 +17,14 @@ from pydantic_core import ErrorDetails
 from emdata.errors import EmdataError
 from emdata.geometry.fleet import Fleet, Table
 from emdata.scattering.settings import Settings
+from emdata.study_schema import Study
 
 MAX_CATALOG_BYTES = 10_000_000
 # The order in which a catalog's tables are run.
 STEPS = ("ingest", "simulate", "merge", "relabel", "derive", "augment", "select", "split", "train")
+MAX_BASES = 8
 
+_NOT_INHERITED = ("description", "name", "train", "study")
 _TYPE_NAME = re.compile(r"str|(list|dict)\[.*\]")
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -56,6 +60,8 @@ class Catalog(Table):
     split: dict[str, Any] | None = None
     train: dict[str, Any] | None = None
     steps: list[dict[str, Any]] = Field(default_factory=list)
+    study: Study | None = None
+    extends: str | None = None
     name: str | None = None
 
     @property
@@ -79,8 +85,17 @@ class Catalog(Table):
 
 
 def bundled() -> dict[str, Traversable]:
-    """The catalogs that come with emdata, by name."""
-    found = sorted(files("emdata.catalogs").iterdir(), key=lambda file: file.name)
+    """The catalogs of fleets that come with emdata, by name."""
+    return _catalogs_in("emdata.catalogs")
+
+
+def bundled_studies() -> dict[str, Traversable]:
+    """The catalogs of studies that come with emdata, by name."""
+    return _catalogs_in("emdata.catalogs.studies")
+
+
+def _catalogs_in(package: str) -> dict[str, Traversable]:
+    found = sorted(files(package).iterdir(), key=lambda file: file.name)
     return {file.name.removesuffix(".toml"): file for file in found if file.name.endswith(".toml")}
 
 
@@ -112,30 +127,65 @@ def suggestion(key: str, known: Collection[str]) -> str:
 
 
 def _as_bundled(source: str | Path) -> Traversable | None:
-    return bundled().get(source.lower()) if isinstance(source, str) else None
+    return (bundled() | bundled_studies()).get(source.lower()) if isinstance(source, str) else None
 
 
 def load_catalog(source: str | Path) -> Catalog:
-    """A bundled catalog by its name, or a TOML file."""
+    """A bundled catalog by its name, or a TOML file, with the data steps of what it `extends`."""
+    return validated(Catalog, _extended(source, MAX_BASES), str(source))
+
+
+def _extended(source: str | Path, bases_left: int) -> dict[str, Any]:
+    own = _read(source)
+    base = own.get("extends")
+    if not isinstance(base, str):
+        return own
+    if not bases_left:
+        raise EmdataError(f"`extends` goes round in a circle, or over {MAX_BASES} catalogs deep.")
+    try:
+        base = base if _as_bundled(base) else Path(from_folder(folder_of(source), base))
+        inherited = _anchored(_extended(base, bases_left - 1), folder_of(base))
+    except EmdataError as error:
+        if bases_left < MAX_BASES:
+            raise
+        raise EmdataError(f"{source}: `extends`: {error}") from None
+    tables = {key: value for key, value in inherited.items() if key not in _NOT_INHERITED}
+    for key, value in own.items():
+        both = isinstance(value, dict) and isinstance(tables.get(key), dict)
+        tables[key] = tables[key] | value if both else value
+    return tables
+
+
+def _anchored(tables: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """A catalog's tables, with paths that hold from any folder."""
+    steps = tables.get("steps")
+    for table in [*tables.values(), *(steps if isinstance(steps, list) else [])]:
+        for key in ("paths", "meshes", "out"):
+            with suppress(TypeError):  # a value of the wrong type is explained later
+                if key in table:
+                    table[key] = from_folder(folder, table[key])
+    return tables
+
+
+def _read(source: str | Path) -> dict[str, Any]:
     file = _as_bundled(source) or Path(source)
     if not file.is_file():
         raise EmdataError(
             f"There is no catalog {str(source)!r}. Give a TOML file, or one of "
-            f"{', '.join(bundled())}."
+            f"{', '.join(bundled() | bundled_studies())}."
         )
     with file.open("rb") as stream:
         data = stream.read(MAX_CATALOG_BYTES + 1)
     if len(data) > MAX_CATALOG_BYTES:
         raise EmdataError(f"{source} is over {MAX_CATALOG_BYTES // 10**6} MB, so it is no catalog.")
     try:
-        tables = tomllib.loads(data.decode("utf-8-sig"))
+        return tomllib.loads(data.decode("utf-8-sig"))
     except UnicodeDecodeError:
         raise EmdataError(f"{source} is not UTF-8 text. Save it as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
         raise EmdataError(f"{source} is not valid TOML: {error}. Text needs quotes.") from None
     except RecursionError:
         raise EmdataError(f"{source} nests its lists too deeply to be a catalog.") from None
-    return validated(Catalog, tables, str(source))
 
 
 def validated(model: type[Model], values: Mapping[str, Any], source: str) -> Model:

@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from emdata.cli.common import AsJson, Scheduler, StorePath, Workers, note, report
+import emdata
+from emdata.cli.common import AsJson, Overwrite, Scheduler, StorePath, Workers, note, report
+from emdata.cli.studies import announce_cell, dry_run_text, report_study
 from emdata.cli.text import table
 from emdata.errors import EmdataError
 from emdata.store import Store
@@ -25,18 +27,53 @@ def run(
         bool, typer.Option("--dry-run", help="Check, and estimate disk use. Write nothing.")
     ] = False,
     name: Annotated[str | None, typer.Option(help="A name for the last version.")] = None,
+    protocol: Annotated[
+        str | None, typer.Option(metavar="full|reduced", help="A study's. Default: reduced.")
+    ] = None,
+    only: Annotated[
+        list[str] | None,
+        typer.Option(metavar="KEY=VALUE", help="Train only these cells of a study. Repeatable."),
+    ] = None,
+    skip: Annotated[
+        list[str] | None,
+        typer.Option(metavar="KEY=VALUE", help="Do not train these cells. Repeatable."),
+    ] = None,
+    no_train: Annotated[
+        bool, typer.Option("--no-train", help="Tabulate and plot the cells that are done.")
+    ] = False,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="For a study's table and plots. Default: in the store."),
+    ] = None,
+    overwrite: Overwrite = False,
     store: StorePath = None,
     workers: Workers = None,
     scheduler: Scheduler = None,
     as_json: AsJson = False,
 ) -> None:
-    """Do all of a catalog's steps, from sources or a fleet to training. Done steps are reused."""
+    """Do all of a catalog's steps, or a study's cells. What is done already is reused."""
     from emdata.execution import running_on
     from emdata.recipes import running
 
     target = Store(store)
     with running_on(workers, scheduler):
-        outcomes = running.run(catalog, target, name=name, dry_run=dry_run, on_step=_announce)
+        outcomes = emdata.run(
+            catalog,
+            target,
+            name=name,
+            dry_run=dry_run,
+            protocol=protocol,
+            only=only or (),
+            skip=skip or (),
+            train=not no_train,
+            out=out,
+            overwrite=overwrite,
+            on_step=_announce,
+            on_cell=announce_cell,
+        )
+    if not isinstance(outcomes, list):
+        report_study(as_json, outcomes, dry_run, running.free_bytes(target))
+        return
     steps = [asdict(each) | {"path": each.path and str(each.path)} for each in outcomes]
     versions = [step for step in steps if step["step"] != "train"]
     scores = next((each.scores for each in reversed(outcomes) if each.scores), None)
@@ -54,10 +91,7 @@ def run(
     lines = [table([("STEP", "STATE", "ID", "NAME", "NEW", "RESULT"), *rows], right=[4])]
     lines += [f"Checkpoint: {each.path}" for each in outcomes if each.scores]
     if dry_run:
-        lines.append(
-            f"Dry run: nothing is written. It would add about {size(result['new_bytes'])} to a "
-            f"disk with {size(result['free_bytes'])} free."
-        )
+        lines.append(dry_run_text(result))
     report(as_json, result, "\n".join(lines))
 
 
@@ -93,16 +127,21 @@ def catalogs(
     store: StorePath = None,
     as_json: AsJson = False,
 ) -> None:
-    """List the bundled catalogs, or copy one out to edit."""
-    from emdata.catalog import bundled, load_catalog
+    """List the bundled catalogs and studies, or copy one out to edit."""
+    from emdata.catalog import bundled, bundled_studies, load_catalog
     from emdata.outputs import written_aside
 
+    known = bundled() | bundled_studies()
     if name is None and out is None:
-        described = {each: load_catalog(each).description for each in bundled()}
-        report(as_json, {"catalogs": described}, table(described.items()))
+        described = {
+            kind: {each: load_catalog(each).description for each in names}
+            for kind, names in (("catalogs", bundled()), ("studies", bundled_studies()))
+        }
+        lists = (f"{kind.capitalize()}\n{table(each.items())}" for kind, each in described.items())
+        report(as_json, described, "\n".join(lists))
         return
-    if (file := bundled().get((name or "").lower())) is None:
-        raise EmdataError(f"Name one of the bundled catalogs: {', '.join(bundled())}.")
+    if (file := known.get((name or "").lower())) is None:
+        raise EmdataError(f"Name one of the bundled catalogs: {', '.join(known)}.")
     text = file.read_text(encoding="utf-8")
     if out is None:
         report(as_json, {"name": name, "catalog": text}, text.rstrip("\n"))

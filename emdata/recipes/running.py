@@ -1,12 +1,11 @@
-"""`emdata.run`: a catalog from end to end.
+"""A catalog's steps, from end to end.
 
 Steps are lazy and know their ids, so the whole chain is built and checked before any is written.
 """
 
 import math
-import os
 import shutil
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -14,11 +13,11 @@ from typing import Any
 
 import xarray as xr
 
-from emdata.catalog import folder_of, load_catalog
 from emdata.cube import VARIABLES, contents
 from emdata.errors import EmdataError
+from emdata.identity import sha256_of
 from emdata.provenance import step_of
-from emdata.recipes.tasks import Ref, Task, tasks_of
+from emdata.recipes.tasks import Ref, Task
 from emdata.store import Store
 from emdata.store.links import origins
 from emdata.wording import size
@@ -43,45 +42,17 @@ class Outcome:
     scores: dict[str, Any] | None = None
 
 
-def run(
-    catalog: str | os.PathLike[str],
-    store: Store | str | os.PathLike[str] | None = None,
-    *,
-    name: str | None = None,
-    dry_run: bool = False,
-    on_step: Callable[[Outcome], None] = lambda outcome: None,
-) -> list[Outcome]:
-    """Do a catalog's steps, each into a version of its own. What is already done is reused.
+Cubes = dict[Ref, xr.Dataset]
+Listener = Callable[[Outcome], None]
 
-    Parameters
-    ----------
-    catalog
-        A TOML file, or a bundled catalog's name.
-    name
-        For the last version, instead of the catalog's own `name`.
-    dry_run
-        Read the sources and check every step, but write nothing.
-    on_step
-        Called as each step is finished.
-    """
-    source = catalog if isinstance(catalog, str) else Path(catalog)
-    store = store if isinstance(store, Store) else Store(store)
-    loaded = load_catalog(source)
-    loaded = loaded if name is None else loaded.model_copy(update={"name": name})
-    with _blamed_on(f"{source}:"):
-        tasks = tasks_of(loaded, folder_of(source), Path(source).stem)
-        cubes, planned = _plan(tasks, store)
-    if dry_run:
-        return planned
-    needed, free = sum(outcome.new_bytes for outcome in planned), free_bytes(store)
-    if needed > free:
-        raise EmdataError(
-            f"{source} needs {size(needed)}, and the store's disk has {size(free)} free. Make "
-            "room, or give --store on another disk."
-        )
+
+def run_tasks(tasks: Sequence[Task], store: Store, on_step: Listener) -> list[Outcome]:
+    """Do the steps, each into a version of its own. What is already done is reused."""
+    cubes, planned = plan(tasks, store, {})
+    check_room(planned, store)
     outcomes = []
     for place, task in enumerate(tasks):
-        with _blamed_on(f"{source}: `{task.where}`:"):
+        with blamed_on(f"`{task.where}`:"):
             outcomes.append(_carry_out(place, task, cubes, planned, store))
         on_step(outcomes[-1])
     return outcomes
@@ -92,42 +63,63 @@ def free_bytes(store: Store) -> int:
     return shutil.disk_usage(next(p for p in (store.path, *store.path.parents) if p.exists())).free
 
 
+def check_room(planned: Sequence[Outcome], store: Store) -> None:
+    """Refuse steps that the store's disk cannot hold."""
+    needed, free = sum(outcome.new_bytes for outcome in planned), free_bytes(store)
+    if needed > free:
+        raise EmdataError(
+            f"It needs {size(needed)}, and the store's disk has {size(free)} free. Make room, or "
+            "give --store on another disk."
+        )
+
+
 @contextmanager
-def _blamed_on(where: str) -> Iterator[None]:
+def blamed_on(where: str) -> Iterator[None]:
+    """Put `where` before the message of a user's mistake."""
     try:
         yield
     except EmdataError as error:
         raise type(error)(f"{where} {error}") from None
 
 
-def _plan(tasks: Sequence[Task], store: Store) -> tuple[dict[Ref, xr.Dataset], list[Outcome]]:
-    """Every step's cube, stored or lazy, and what doing the step would come to."""
-    cubes: dict[Ref, xr.Dataset] = {
+def plan(
+    tasks: Sequence[Task], store: Store, memo: dict[str, tuple[xr.Dataset, Outcome]]
+) -> tuple[Cubes, list[Outcome]]:
+    """Every step's cube, stored or lazy, and what doing the step would come to.
+
+    Variants of one catalog that share a `memo` set up their common steps once.
+    """
+    cubes: Cubes = {
         ref: store.open(ref) for task in tasks for ref in task.refs if isinstance(ref, str)
     }
-    planned = []
+    planned, chain = [], ""
     for place, task in enumerate(tasks):
-        with _blamed_on(f"`{task.where}`:"):
+        with blamed_on(f"`{task.where}`:"):
             if task.step == "train":
                 planned.append(_training(task, cubes, store, dry_run=True))
                 continue
-            cube = task.call(**task.arguments(cubes))
-        step = step_of(cube)
-        stored = store.resolve(step.id) if step.id in store else None
-        cubes[place] = cube if stored is None else stored.open()
-        planned.append(
-            Outcome(
-                task.step,
-                step.id,
-                contents(cube),
-                reused=stored is not None,
-                new_bytes=0 if stored else _new_bytes(cube, [cubes[ref] for ref in task.refs]),
-                name=task.name or (stored.name if stored else None),
-                path=stored.path if stored else None,
-                assumptions=step.assumptions,
-            )
-        )
+            chain = sha256_of([chain, task.where, task.options, task.inputs])
+            if chain not in memo:
+                memo[chain] = _foresee(task, cubes, store)
+        cubes[place], outcome = memo[chain]
+        planned.append(outcome)
     return cubes, planned
+
+
+def _foresee(task: Task, cubes: Cubes, store: Store) -> tuple[xr.Dataset, Outcome]:
+    cube = task.call(**task.arguments(cubes))
+    step = step_of(cube)
+    stored = store.resolve(step.id) if step.id in store else None
+    return cube if stored is None else stored.open(), Outcome(
+        task.step,
+        step.id,
+        contents(cube),
+        reused=stored is not None,
+        new_bytes=0 if stored else _new_bytes(cube, [cubes[ref] for ref in task.refs]),
+        name=task.name or (stored.name if stored else None),
+        path=stored.path if stored else None,
+        assumptions=step.assumptions,
+    )
 
 
 def _new_bytes(cube: xr.Dataset, inputs: Sequence[xr.Dataset]) -> int:
@@ -151,7 +143,7 @@ def _block_shape(array: Any, index: tuple[int, ...]) -> list[int]:
 
 
 def _carry_out(
-    place: int, task: Task, cubes: dict[Ref, xr.Dataset], planned: Sequence[Outcome], store: Store
+    place: int, task: Task, cubes: Cubes, planned: Sequence[Outcome], store: Store
 ) -> Outcome:
     if task.step == "train":
         return _training(task, cubes, store, dry_run=False)
@@ -168,20 +160,22 @@ def _carry_out(
     )
 
 
-def _training(task: Task, cubes: Mapping[Ref, xr.Dataset], store: Store, dry_run: bool) -> Outcome:
-    from emdata.recipes import training
+def _training(task: Task, cubes: Cubes, store: Store, dry_run: bool) -> Outcome:
+    from emdata.recipes.training import Training
 
     arguments, cube = task.arguments(cubes), cubes[task.refs[0]]
-    folder, scores = training.look_up(arguments, store)
+    training = Training.of(arguments, store)
+    scores = training.scores()
     reused = scores is not None
     if not (reused or dry_run):
-        scores = training.train(arguments, folder)
+        with training.lock():
+            scores = training.scores() or training.run(cube)
     return Outcome(
         "train",
-        step_of(cube).id,
+        training.dataset,
         contents(cube),
         reused,
         name=task.name,
-        path=folder,
+        path=training.folder,
         scores=scores,
     )

@@ -2,66 +2,101 @@
 
 import json
 from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
+
+import numpy as np
+import xarray as xr
+from filelock import BaseFileLock, FileLock
 
 import emdata
 from emdata.batching.layout import Filter, select
 from emdata.execution import torch_threads
 from emdata.identity import sha256_of
+from emdata.outputs import written_aside
 from emdata.provenance import step_of
 from emdata.recipes.signatures import keywords
 from emdata.recognition import checkpoint
 from emdata.recognition.training import checked_options
 from emdata.store import Store
-from emdata.store.files import write_json
+from emdata.store.files import file_entry, write_json
 
 _RESULT = "result.json"
-_NO_BEARING = ("cube", "out", "overwrite", "memory")
+_NO_BEARING = ("out", "overwrite", "memory")
 
 
-def look_up(arguments: Mapping[str, Any], store: Store) -> tuple[Path, dict[str, Any] | None]:
-    """The checkpoint's folder, and its scores if this training is done. Refuses bad options."""
-    options = _with_defaults(arguments)
-    checked_options(*(options[key] for key in ("model", "epochs", "batch_size", "seed")))
-    keep = Filter(options["polarization"], options["scr"], options["snr"])
-    select(options["cube"], keep, options["stack"])
-    key = _key(options)
-    folder = Path(options["out"] or store.path / "runs" / key[:16])
-    scores = _scores(folder, key)
-    if scores is None and options["out"]:
-        checkpoint.check_destination(folder, options["overwrite"])
-    return folder, scores
+@dataclass(frozen=True)
+class Training:
+    """One call of `emdata.train`. Calls that must give the same checkpoint have the same `key`."""
+
+    options: Mapping[str, Any]
+    dataset: str
+    key: str
+    store: Store
+
+    @classmethod
+    def of(cls, arguments: Mapping[str, Any], store: Store) -> Self:
+        """From the keywords of `emdata.train`. Refuses bad ones, and writes nothing."""
+        options = dict(arguments)
+        cube = options.pop("cube")
+        dataset = step_of(cube).id
+        key = sha256_of([dataset, _bearing(cube, options), emdata.__version__])
+        training = cls(options, dataset, key, store)
+        if options.get("out") and training.scores() is None:
+            checkpoint.check_destination(training.folder, options.get("overwrite", False))
+        return training
+
+    @property
+    def folder(self) -> Path:
+        """The checkpoint's."""
+        return Path(self.options.get("out") or self.store.path / "runs" / self.key[:16])
+
+    def lock(self) -> BaseFileLock:
+        """To hold while looking for the scores and, if there are none, training."""
+        return lock_on(self.key, self.store)
+
+    def scores(self) -> dict[str, Any] | None:
+        """The recorded scores, if the checkpoint that earned them is still there, and whole."""
+        try:
+            result = json.loads((self.folder / _RESULT).read_bytes())
+            whole = (result["key"], result["files"]) == (self.key, self._files())
+            return {**result["scores"], "path": str(self.folder)} if whole else None
+        except (OSError, ValueError, KeyError, TypeError):
+            return None
+
+    def run(self, cube: xr.Dataset) -> dict[str, Any]:
+        """Train, or go on where an attempt stopped, and leave the scores beside the checkpoint."""
+        # A folder in the store is named after this training, so it can hold only a broken attempt.
+        overwrite = not self.options.get("out") or self.options.get("overwrite", False)
+        with torch_threads():
+            run = emdata.train(cube, **{**self.options, "out": self.folder, "overwrite": overwrite})
+        scores = run.summary()
+        with written_aside(self.folder / _RESULT, overwrite=True) as draft:
+            write_json(draft, {"key": self.key, "files": self._files(), "scores": scores})
+        return scores
+
+    def _files(self) -> dict[str, Any]:
+        names = ("checkpoint.json", "model.safetensors", "data.safetensors")
+        return {name: file_entry(self.folder / name) for name in names}
 
 
-def train(arguments: Mapping[str, Any], folder: Path) -> dict[str, Any]:
-    """Train into `folder`, and leave the scores beside the checkpoint."""
-    # A folder in the store is named after this training, so it can hold only a broken attempt.
-    overwrite = arguments.get("overwrite", not arguments.get("out"))
-    with torch_threads():
-        run = emdata.train(**{**arguments, "out": folder, "overwrite": overwrite})
-    scores = run.summary()
-    write_json(folder / _RESULT, {"key": _key(_with_defaults(arguments)), "scores": scores})
-    return scores
+def lock_on(key: str, store: Store) -> BaseFileLock:
+    """A lock on one piece of work. The system drops it when its process ends, however that does."""
+    folder = store.path / "runs" / "locks"
+    folder.mkdir(parents=True, exist_ok=True)
+    return FileLock(folder / f"{key[:16]}.lock")
 
 
-def _with_defaults(arguments: Mapping[str, Any]) -> dict[str, Any]:
-    return {key: keyword.default for key, keyword in keywords("train").items()} | dict(arguments)
-
-
-def _key(options: Mapping[str, Any]) -> str:
-    bearing = {key: value for key, value in options.items() if key not in _NO_BEARING}
-    return sha256_of([step_of(options["cube"]).id, bearing, emdata.__version__])
-
-
-def _scores(folder: Path, key: str) -> dict[str, Any] | None:
-    """The recorded scores, if the checkpoint that earned them is still there, and whole."""
-    try:
-        result = json.loads((folder / _RESULT).read_bytes())
-        held, scores = checkpoint.load(folder), result["scores"]
-        told = (result["key"], scores["dataset"], scores["model"], scores["training"])
-    except (OSError, ValueError, KeyError, TypeError):
-        return None
-    if told != (key, held.dataset, held.model, held.training):
-        return None
-    return {**scores, "path": str(folder)}
+def _bearing(cube: xr.Dataset, given: Mapping[str, Any]) -> dict[str, Any]:
+    """The options that bear on the result, in one spelling, less those at their defaults."""
+    defaults = {key: keyword.default for key, keyword in keywords("train").items()}
+    options = defaults | dict(given)
+    model, *_ = checked_options(
+        *(options[key] for key in ("model", "epochs", "batch_size", "seed"))
+    )
+    keep = Filter(*(options.pop(key) for key in ("polarization", "scr", "snr")))
+    layout, rows = select(cube, keep, options["stack"])
+    draws = np.unique(np.unravel_index(rows, layout.shape)[0])
+    changed = {k: v for k, v in options.items() if v != defaults[k] and k not in _NO_BEARING}
+    return changed | {"model": model, "polarization": layout.polarizations, "draws": draws}
