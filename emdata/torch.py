@@ -102,7 +102,8 @@ class Dataset(data.Dataset[tuple[Inputs, torch.Tensor]]):
 class Loader(data.IterableDataset[tuple[Any, ...]]):
     """Batches of samples: one epoch for each iteration. `loader` makes one from a cube.
 
-    `classes` names the labels, and `left_out` counts the samples that were not usable.
+    `classes` names the labels, and `left_out` counts the samples that were not usable. With
+    `angles`, the labels are followed by θ and φ in degrees, as float32 (batch, 2).
     """
 
     def __init__(
@@ -115,6 +116,7 @@ class Loader(data.IterableDataset[tuple[Any, ...]]):
         seed: int = 0,
         drop_last: bool = False,
         identities: bool = False,
+        angles: bool = False,
         redraw: Callable[[int], xr.Dataset] | None = None,
     ) -> None:
         self.samples, self.classes = samples, list(classes)
@@ -122,6 +124,7 @@ class Loader(data.IterableDataset[tuple[Any, ...]]):
         self.batch_size, self.shuffle, self.seed = batch_size, shuffle, seed
         self._drop_last, self._identities, self._redraw = drop_last, identities, redraw
         self._labels = samples.labels(classes)
+        self._angles = _angles_of(samples) if angles else None
         self._counter = _EpochCounter()
 
     def __len__(self) -> int:
@@ -146,7 +149,9 @@ class Loader(data.IterableDataset[tuple[Any, ...]]):
 
     def _serve(self, samples: Samples, loads: Sequence[Rows]) -> Iterator[tuple[Any, ...]]:
         for positions, inputs in epochs.batches(samples, loads, self.batch_size):
-            batch = _tensors(inputs), torch.from_numpy(self._labels[positions])
+            batch: tuple[Any, ...] = _tensors(inputs), torch.from_numpy(self._labels[positions])
+            if self._angles is not None:
+                batch += (torch.from_numpy(self._angles.take(positions, axis=0)),)
             if self._identities:
                 yield *batch, samples.layout.identities(samples.rows[positions])
             else:
@@ -227,6 +232,12 @@ def _part(layout: Layout, rows: Rows, split: str | None) -> Rows:
     if split != "auto" and "split" not in layout.cube.variables:
         raise EmdataError(f"The cube has no {split} part. Split it first, with emdata.split(cube).")
     return rows[layout.parts(rows) == PARTS["train" if split == "auto" else split]]
+
+
+def _angles_of(samples: Samples) -> np.ndarray:
+    layout = samples.layout
+    columns = [layout.at(layout.cube[name], samples.rows) for name in ("theta", "phi")]
+    return np.stack(columns, axis=1).astype(np.float32)
 
 
 def _tensors(arrays: dict[str, np.ndarray]) -> Inputs:

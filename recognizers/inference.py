@@ -1,7 +1,8 @@
 """Running a network over batches."""
 
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, Protocol
+from itertools import chain
+from typing import Any, Protocol, Self
 
 import torch
 from torch import Tensor, nn
@@ -18,6 +19,27 @@ class Batches(Protocol):
     def __iter__(self) -> Iterator[tuple[Any, ...]]: ...
 
 
+class WithAngles:
+    """Batches as (inputs, labels, angles). Those that come without angles get NaN."""
+
+    def __init__(self, batches: Batches) -> None:
+        self._batches = batches
+
+    def __len__(self) -> int:
+        return len(self._batches)
+
+    def __iter__(self) -> Iterator[tuple[Any, ...]]:
+        for inputs, labels, *more in self._batches:
+            known = more and isinstance(more[0], Tensor)
+            yield inputs, labels, more[0] if known else torch.full((len(labels), 2), torch.nan)
+
+    def at(self, epoch: int) -> Self:
+        """Give the next iteration the order of this epoch, if the order changes at all."""
+        if hasattr(self._batches, "set_epoch"):
+            self._batches.set_epoch(epoch)
+        return self
+
+
 def best_device() -> torch.device:
     """A GPU if there is one, else the CPU."""
     if torch.cuda.is_available():
@@ -26,8 +48,8 @@ def best_device() -> torch.device:
 
 
 def device_of(network: nn.Module) -> torch.device:
-    """Where a network's weights are."""
-    return next(network.parameters()).device
+    """Where a network's weights or buffers are, or the CPU if it has none."""
+    return next(chain(network.parameters(), network.buffers(), [torch.empty(0)])).device
 
 
 def moved(inputs: Mapping[str, Tensor], device: torch.device) -> dict[str, Tensor]:
@@ -44,7 +66,7 @@ def infer(
     device = device_of(network)
     logits, labels = [], []
     for batch in batches:
-        logits.append(network(moved(batch[0], device)).cpu())
+        logits.append(network(moved(batch[0], device)).float().cpu())
         labels.append(batch[1])
         advance(1)
     return torch.cat(logits), torch.cat(labels)

@@ -22,6 +22,22 @@ class Scores:
     confusion: list[list[int]]
 
 
+def log_loss(truth: NDArray[np.integer], probabilities: NDArray[np.floating]) -> float:
+    """The mean of −ln p over the true classes. A sample adds at most −ln 10⁻³⁰."""
+    given = probabilities[np.arange(truth.size), truth].astype(float)
+    return float(-np.log(np.maximum(given, 1e-30)).mean()) + 0.0
+
+
+def calibration_error(
+    truth: NDArray[np.integer], probabilities: NDArray[np.floating], bins: int = 15
+) -> float:
+    """The expected gap between confidence and accuracy, in equal bins of confidence."""
+    confidence = probabilities.max(axis=1).astype(float)
+    places = np.ceil(confidence * bins).astype(int)
+    gaps = np.bincount(places, confidence - (probabilities.argmax(axis=1) == truth))
+    return float(np.abs(gaps).sum() / truth.size)
+
+
 def score(truth: NDArray[np.integer], predicted: NDArray[np.integer], classes: int) -> Scores:
     """The scores of at least one sample, given as class numbers."""
     confusion = np.bincount(truth * classes + predicted, minlength=classes**2).reshape(classes, -1)

@@ -22,18 +22,25 @@ classes) logits. It may also have:
 `activations(inputs) -> dict[str, Tensor]`
     Inner features by name, each (batch, features, positions).
 `flops() -> int`
-    The operations for one sample, where PyTorch's counter cannot see them.
+    All the operations for one sample, if PyTorch's counter cannot see some of them.
+
+A batch is `(inputs, labels, angles)`. `training` and `validation` give one epoch of batches each
+time that they are iterated. `prepare` and `solve` run without gradients, in evaluation mode and
+float32, with the network and the batches on the CPU.
 """
 
+import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, Self
 
 import torch
 from torch import nn
 
 Shapes = Mapping[str, tuple[int, int]]
 """Each input's (channels, length)."""
+
+MAX_EPOCHS = 10_000
 
 
 @dataclass(frozen=True)
@@ -42,6 +49,8 @@ class Settings:
 
     Parameters
     ----------
+    momentum
+        Of "sgd" only.
     schedule
         "cosine" falls to zero. "steps" quarters the rate after each 80/300 of the epochs.
     warm_up
@@ -54,7 +63,12 @@ class Settings:
     patience
         Stop after this many epochs without a better validation score.
     averaging
-        Keep a moving average of the weights over about this share of the steps, and use that.
+        Keep a moving average of the weights over about this share of the steps so far, and
+        validate and keep that.
+    keep
+        End with the weights of the "best" epoch by validation, or of the "last".
+    mixed_precision
+        Whether bfloat16 speeds this network up, on a device that computes in it natively.
     """
 
     optimizer: Literal["adamw", "adam", "sgd"] = "adamw"
@@ -71,6 +85,37 @@ class Settings:
     epoch_range: tuple[int, int] = (5, 40)
     patience: int | None = None
     averaging: float = 0.0
+    keep: Literal["best", "last"] = "best"
+    mixed_precision: bool = False
+
+    def __post_init__(self) -> None:
+        for name, (low, high) in _LIMITS.items():
+            if (value := getattr(self, name)) is not None and not low <= value <= high:
+                raise ValueError(f"{name} must be from {low:,} to {high:,}, not {value!r}.")
+        if not 1 <= self.epoch_range[0] <= self.epoch_range[1] <= MAX_EPOCHS:
+            raise ValueError(f"epoch_range must be two rising numbers from 1 to {MAX_EPOCHS:,}.")
+
+    def for_samples(self, samples: int) -> Self:
+        """With the epochs and the batch size for this many training samples."""
+        fewest, most = self.epoch_range
+        epochs = min(max(math.ceil(self.presentations / samples), fewest), most)
+        batch_size = 16 if samples < 500 else 32 if samples < 4000 else 64
+        return replace(self, epochs=self.epochs or epochs, batch_size=self.batch_size or batch_size)
+
+
+_LIMITS: dict[str, tuple[float, float]] = {
+    "learning_rate": (1e-12, 1_000_000),
+    "momentum": (0, 0.9999),
+    "weight_decay": (0, 1000),
+    "warm_up": (0, 1),
+    "label_smoothing": (0, 1),
+    "clip_percentile": (0, 100),
+    "epochs": (1, MAX_EPOCHS),
+    "batch_size": (2, 2**31),
+    "presentations": (1, 10**12),
+    "patience": (1, MAX_EPOCHS),
+    "averaging": (0, 1),
+}
 
 
 @dataclass(frozen=True)

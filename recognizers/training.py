@@ -1,131 +1,208 @@
 """Fitting a network. Only the validation batches choose which epoch's weights are kept."""
 
-import copy
-import math
-from dataclasses import dataclass
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 
 import torch
-from torch import nn
-from torch.nn.functional import cross_entropy
+from torch import Tensor, nn
 from torch.optim.swa_utils import update_bn
 
-from recognizers.inference import Advance, Batches, device_of, infer, moved
+from recognizers.descent import Descent
+from recognizers.epoch import DivergedError, Epoch, check_finite, scores_of, train_epoch
+from recognizers.inference import Advance, Batches, WithAngles, device_of, infer
+from recognizers.model import Settings
+from recognizers.precision import without_denormals
+from recognizers.weights import Tensors, copied, load_weights, prefixed, under
 
-LEARNING_RATE = 5e-3
-WEIGHT_DECAY = 0.05
-LABEL_SMOOTHING = 0.05
-_WARM_UP = 0.15
-_NORMALIZING_BATCHES = 12
-
-
-@dataclass(frozen=True)
-class Epoch:
-    """One pass over the training batches, numbered from 1."""
-
-    number: int
-    loss: float
-    validation_loss: float | None
-    validation_accuracy: float | None
+_PLAIN = Settings()
 
 
 @dataclass(frozen=True)
 class History:
-    """Every epoch, and the number of the one whose weights were kept."""
+    """Every epoch, the number of the one whose weights were kept, and the time taken."""
 
-    epochs: tuple[Epoch, ...]
-    kept: int
-
-
-def default_epochs(samples: int) -> int:
-    """Enough epochs to show the network about 150,000 samples, but from 5 to 40."""
-    return min(max(math.ceil(150_000 / samples), 5), 40)
+    epochs: tuple[Epoch, ...] = ()
+    kept: int | None = None
+    seconds: float = 0.0
+    cpu_seconds: float = 0.0
 
 
-def default_batch_size(samples: int) -> int:
-    """Smaller batches for small data, which needs the steps."""
-    return 16 if samples < 500 else 32 if samples < 4000 else 64
+@dataclass(frozen=True, eq=False)
+class State:
+    """A training between two epochs: all that it takes to go on as if it had never stopped."""
+
+    history: History
+    tensors: Mapping[str, Tensor]
 
 
 def fit(
     network: nn.Module,
     training: Batches,
     validation: Batches | None,
+    settings: Settings | None = _PLAIN,
     *,
-    epochs: int,
+    epochs: int | None = None,
     seed: int = 0,
+    bfloat16: bool = False,
     advance: Advance = lambda _: None,
+    resume: State | None = None,
+    after_epoch: Callable[[State], None] | None = None,
 ) -> History:
-    """Train `network` where it is, with AdamW on a warm-up and cosine schedule.
+    """Train `network` where it is: `prepare`, the epochs, and then `solve`.
 
-    It ends with the weights of the best validation accuracy, the lower loss breaking ties, or
-    with the last weights if there is no validation. `seed` drives the network's own randomness.
+    Parameters
+    ----------
+    training, validation
+        If `training` has `set_epoch`, that is told each epoch's number, counted from 0. Without
+        `validation`, the last epoch's weights are kept.
+    settings, epochs
+        `settings` is None if there are no epochs. `epochs` replaces their number.
+    seed
+        Drives the network's own randomness.
+    bfloat16
+        Take the training steps in mixed precision. Weights and validation stay float32.
+    resume, after_epoch
+        `after_epoch` is given each epoch's state, and `resume` goes on from one of those.
     """
-    optimizer = torch.optim.AdamW(
-        network.parameters(), LEARNING_RATE, weight_decay=WEIGHT_DECAY, fused=True
-    )
-    steps = epochs * len(training)
-    schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: _rate(step, steps))
-    history: list[Epoch] = []
-    best = None
+    device = device_of(network)
+    batches = WithAngles(training)
+    held_out = WithAngles(validation) if validation is not None and len(validation) else None
+    weights: list[Tensor] = [weight for weight in network.parameters() if weight.requires_grad]
+    run = None
+    if settings is not None and weights:
+        if not (epochs := settings.epochs if epochs is None else epochs):
+            raise ValueError("Training needs at least one epoch. See `Settings.for_samples`.")
+        descent = Descent(weights, settings, len(batches), epochs)
+        run = _Epochs(network, batches, held_out, settings, descent, epochs, bfloat16, advance)
+
+    history = resume.history if resume else History()
+    clock = _Clock(history)
+    with _seeded(seed, device):
+        _call_on_cpu(network, "prepare", batches.at(0))
+        if run is not None:
+            if resume:
+                run.restore(resume)
+            with without_denormals():
+                while not run.finished():
+                    run.one_more()
+                    if after_epoch:
+                        after_epoch(State(clock.stamp(run.history()), run.tensors()))
+            history = run.history()
+            load_weights(network, run.kept_weights)
+        _call_on_cpu(network, "solve", batches.at(len(history.epochs)), held_out)
+    network.zero_grad()
+    network.eval()
+    return clock.stamp(history)
+
+
+@dataclass(eq=False)
+class _Epochs:
+    """The epochs so far, and the weights that the training would end with."""
+
+    network: nn.Module
+    training: WithAngles
+    validation: Batches | None
+    settings: Settings
+    descent: Descent
+    most: int
+    bfloat16: bool
+    advance: Advance
+
+    def __post_init__(self) -> None:
+        self.done: list[Epoch] = []
+        self.best = self.kept = 0
+        self.kept_weights: Tensors = {}
+
+    def finished(self) -> bool:
+        waited, patience = len(self.done) - self.best, self.settings.patience
+        return len(self.done) >= self.most or (patience is not None and waited >= patience)
+
+    def one_more(self) -> None:
+        network, held_out, number = self.network, self.validation, len(self.done) + 1
+        try:
+            trained = train_epoch(
+                network,
+                self.training.at(number - 1),
+                self.descent,
+                (number - 1) * len(self.training),
+                label_smoothing=self.settings.label_smoothing,
+                bfloat16=self.bfloat16,
+                advance=self.advance,
+            )
+            with self.descent.averaged():
+                # Running means lag behind the weights, which ruins a short training.
+                update_bn(trained.first_inputs, network)
+                with torch.no_grad():
+                    check_finite(
+                        "A weight", sum(float(w.abs().sum()) for w in network.parameters())
+                    )
+                    scores = scores_of(*infer(network, held_out)) if held_out else (None, None)
+                    values = getattr(network, "tracked", dict)()
+                tracked = {name: float(value) for name, value in values.items()}
+                check_finite("A tracked value", sum(tracked.values()))
+                self._add(Epoch(number, trained.loss, *scores, trained.accuracy, tracked))
+        except DivergedError as error:
+            raise DivergedError(f"Training diverged in epoch {number}. {error}") from None
+
+    def _add(self, epoch: Epoch) -> None:
+        self.done.append(epoch)
+        if not self.best or self.validation is None or epoch.merit > self.done[self.best - 1].merit:
+            self.best = epoch.number
+        if self.best == epoch.number or self.settings.keep == "last":
+            self.kept, self.kept_weights = epoch.number, copied(self.network.state_dict())
+
+    def history(self) -> History:
+        return History(tuple(self.done), self.kept)
+
+    def tensors(self) -> Tensors:
+        own = {"best": torch.tensor(self.best), "random/cpu": torch.get_rng_state()}
+        if (device := device_of(self.network)).type != "cpu":
+            own[f"random/{device.type}"] = torch.get_device_module(device).get_rng_state(device)
+        own |= prefixed("network", self.network.state_dict())
+        own |= prefixed("descent", self.descent.state())
+        return copied(own) | prefixed("kept", self.kept_weights)
+
+    def restore(self, state: State) -> None:
+        tensors, device = state.tensors, device_of(self.network)
+        self.done, self.kept = list(state.history.epochs), state.history.kept or 0
+        self.best, self.kept_weights = int(tensors["best"]), under("kept", tensors)
+        load_weights(self.network, under("network", tensors))
+        self.descent.restore(under("descent", tensors))
+        torch.set_rng_state(tensors["random/cpu"])
+        if device.type != "cpu" and (random := tensors.get(f"random/{device.type}")) is not None:
+            torch.get_device_module(device).set_rng_state(random, device)
+        self.advance(len(self.done) * len(self.training))
+
+
+class _Clock:
+    """Goes on from the times in a history."""
+
+    def __init__(self, history: History) -> None:
+        self._wall = time.perf_counter() - history.seconds
+        self._cpu = time.process_time() - history.cpu_seconds
+
+    def stamp(self, history: History) -> History:
+        wall, cpu = time.perf_counter() - self._wall, time.process_time() - self._cpu
+        return replace(history, seconds=wall, cpu_seconds=cpu)
+
+
+@contextmanager
+def _seeded(seed: int, device: torch.device) -> Iterator[None]:
+    """Repeatable work, which leaves the caller's generators as they were."""
     with (
-        torch.random.fork_rng(devices=range(torch.cuda.device_count())),
+        torch.random.fork_rng(devices=range(torch.cuda.device_count() * (device.type == "cuda"))),
         torch.backends.cudnn.flags(enabled=True, deterministic=True),
     ):
         torch.manual_seed(seed)
-        for number in range(1, epochs + 1):
-            loss = _train_epoch(network, training, schedule, advance)
-            history.append(Epoch(number, loss, *_validate(network, validation)))
-            if best is None or _merit(history[-1]) >= _merit(best):
-                best, weights = history[-1], copy.deepcopy(network.state_dict())
-    if best is None:
-        raise ValueError("Training needs at least one epoch.")
-    network.load_state_dict(weights)
-    network.eval()
-    return History(tuple(history), best.number)
+        yield
 
 
-def _rate(step: int, steps: int) -> float:
-    """The share of the full learning rate."""
-    warming = min(1.0, (step + 1) / (_WARM_UP * steps))
-    return warming * (1 + math.cos(math.pi * step / steps)) / 2
-
-
-def _train_epoch(
-    network: nn.Module,
-    training: Batches,
-    schedule: torch.optim.lr_scheduler.LRScheduler,
-    advance: Advance,
-) -> float:
-    network.train()
-    device = device_of(network)
-    total, samples = torch.zeros((), device=device), 0
-    first_batches: list[dict[str, torch.Tensor]] = []
-    for batch in training:
-        inputs, labels = moved(batch[0], device), batch[1].to(device)
-        advance(1)
-        if len(labels) == 1:  # Batch normalization is undefined on one sample.
-            continue
-        loss = cross_entropy(network(inputs), labels, label_smoothing=LABEL_SMOOTHING)
-        schedule.optimizer.zero_grad()
-        loss.backward()
-        schedule.optimizer.step()
-        schedule.step()
-        total += loss.detach() * len(labels)
-        samples += len(labels)
-        if len(first_batches) < _NORMALIZING_BATCHES:
-            first_batches.append(inputs)
-    # Running means lag behind the weights, which ruins a short training.
-    update_bn(first_batches, network)
-    return total.item() / samples
-
-
-def _validate(network: nn.Module, validation: Batches | None) -> tuple[float | None, float | None]:
-    if validation is None or not len(validation):
-        return None, None
-    logits, labels = infer(network, validation)
-    correct = int((logits.argmax(dim=1) == labels).sum())
-    return cross_entropy(logits, labels).item(), correct / len(labels)
-
-
-def _merit(epoch: Epoch) -> tuple[float, float]:
-    return epoch.validation_accuracy or 0.0, -(epoch.validation_loss or 0.0)
+def _call_on_cpu(network: nn.Module, hook: str, *batches: Batches | None) -> None:
+    if (call := getattr(network, hook, None)) is not None:
+        device = device_of(network)
+        network.cpu().eval()
+        with torch.no_grad():
+            call(*batches)
+        network.to(device)

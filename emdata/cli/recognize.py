@@ -9,6 +9,7 @@ import typer
 
 import emdata
 from emdata.cli.common import AsJson, Ref, Scheduler, StorePath, Workers, report, take
+from emdata.cli.models import ModelOptions, parse_options
 from emdata.cli.scores import evaluation_text, run_text, votes_text
 from emdata.store import Store
 
@@ -30,22 +31,42 @@ Memory = Annotated[
     float,
     typer.Option(metavar="GB", help="Samples beyond this size are streamed, not held."),
 ]
+Device = Annotated[
+    str, typer.Option(metavar="auto|cpu|cuda|cuda:N|mps", help="auto: a GPU if there is one.")
+]
+OwnModel = Annotated[
+    str | None, typer.Option(metavar="FILE.py:NAME", help="The model again, if it is your own.")
+]
 _MEMORY_GB = 2.0
 
 
 def train(
     ref: Ref = None,
-    model: Annotated[str, typer.Option(metavar="NAME", help="The recognizer.")] = "resnet",
-    epochs: Annotated[
-        int | None, typer.Option(help="Default: from 40 for small data down to 5 for large.")
+    model: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="One from `emdata models`, or your own as FILE.py:NAME or MODULE:NAME.",
+        ),
     ] = None,
-    batch_size: Annotated[
-        int | None, typer.Option(help="Default: from 16 for small data up to 64 for large.")
+    option: ModelOptions = None,
+    epochs: Annotated[int | None, typer.Option(help="At most. Default: the model's.")] = None,
+    batch_size: Annotated[int | None, typer.Option(help="Default: the model's.")] = None,
+    patience: Annotated[
+        int | None, typer.Option(help="Stop after this many epochs with no better validation.")
     ] = None,
     seed: Annotated[int, typer.Option(help="Sets the first weights and the batches' order.")] = 0,
     out: Annotated[
         Path | None,
-        typer.Option(metavar="DIR", help="The checkpoint's folder. Default: a new one in ./runs."),
+        typer.Option(
+            metavar="DIR",
+            help="The checkpoint's folder. Default: a new one in ./runs. If this training was "
+            "interrupted there, it goes on.",
+        ),
+    ] = None,
+    resume: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Finish the training in this folder. Repeat its options."),
     ] = None,
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Replace a checkpoint that is in --out.")
@@ -56,6 +77,13 @@ def train(
     stack: Annotated[
         bool, typer.Option("--stack", help="Make a look's polarizations one sample's channels.")
     ] = False,
+    device: Device = "auto",
+    precision: Annotated[
+        str,
+        typer.Option(
+            metavar="auto|float32|bfloat16", help="auto: bfloat16 where it is native and pays."
+        ),
+    ] = "auto",
     memory: Memory = _MEMORY_GB,
     workers: Workers = None,
     scheduler: Scheduler = None,
@@ -63,16 +91,23 @@ def train(
     as_json: AsJson = False,
 ) -> None:
     """Train a recognizer, and score it on the test part."""
+    options = parse_options(option)
+    chosen: dict[str, Any] = {} if model is None else {"model": model}
     with _working_on(store, ref, workers, scheduler) as cube:
         run = emdata.train(
             cube,
-            model=model,
+            **chosen,
+            options=options,
             epochs=epochs,
             batch_size=batch_size,
+            patience=patience,
             seed=seed,
             out=out,
+            resume=resume,
             overwrite=overwrite,
             stack=stack,
+            device=device,
+            precision=precision,
             **_sampling(polarization, scr, snr, memory),
         )
     report(as_json, run.summary(), run_text(run))
@@ -91,6 +126,8 @@ def evaluate(
     allow_seen: Annotated[
         bool, typer.Option("--allow-seen", help="Score the version's own test part, seen or not.")
     ] = False,
+    model: OwnModel = None,
+    device: Device = "auto",
     polarization: Polarizations = None,
     scr: Scr = None,
     snr: Snr = None,
@@ -103,7 +140,9 @@ def evaluate(
     """Score a checkpoint on the looks that it has not seen."""
     with _working_on(store, ref, workers, scheduler) as cube:
         sampling = _sampling(polarization, scr, snr, memory)
-        evaluation = emdata.evaluate(folder, cube, part=part, allow_seen=allow_seen, **sampling)
+        evaluation = emdata.evaluate(
+            folder, cube, part=part, allow_seen=allow_seen, model=model, device=device, **sampling
+        )
     report(as_json, evaluation.summary(), evaluation_text(evaluation))
 
 
@@ -116,6 +155,8 @@ def predict(
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Replace the --csv file if it exists.")
     ] = False,
+    model: OwnModel = None,
+    device: Device = "auto",
     polarization: Polarizations = None,
     scr: Scr = None,
     snr: Snr = None,
@@ -131,7 +172,8 @@ def predict(
     if csv is not None:
         check_csv_destination(csv, overwrite)
     with _working_on(store, ref, workers, scheduler) as cube:
-        predictions = emdata.predict(folder, cube, **_sampling(polarization, scr, snr, memory))
+        sampling = _sampling(polarization, scr, snr, memory)
+        predictions = emdata.predict(folder, cube, model=model, device=device, **sampling)
     ending = "For each sample's class and probabilities, add --csv FILE or --json."
     if csv is not None:
         predictions.to_csv(csv, overwrite)

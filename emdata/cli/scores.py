@@ -19,16 +19,17 @@ _MOST_CLASSES_IN_A_MATRIX = 20
 def run_text(run: "Run") -> str:
     """What was trained, how it scores on the test part, and where it is."""
     training = run.checkpoint.training
-    kept = training["history"][training["kept_epoch"] - 1]
+    done, most = training["epochs_run"], training["epochs"]
+    length = f" for {count(done, 'epoch')}" if done else ""
     lines = [
-        f"Trained {run.checkpoint.model} on {count(training['samples']['train'], 'sample')} "
-        f"for {count(training['epochs'], 'epoch')} ({training['device']})."
+        f"Trained {run.checkpoint.model} on {count(training['samples']['train'], 'sample')}"
+        f"{length} in {training['seconds']:,.1f} s ({training['device']}, {training['precision']})."
     ]
-    if kept["validation_accuracy"] is not None:
-        lines.append(
-            f"Kept epoch {kept['number']}, with a validation accuracy of "
-            f"{kept['validation_accuracy']:.1%} ({run.test.split} split)."
-        )
+    if done < most:
+        lines.append(f"Stopped early, of {most:,} epochs: validation no longer improved.")
+    if (accuracy := training["validation_accuracy"]) is not None:
+        kept = f"Kept epoch {training['kept_epoch']}, with" if done else "It has"
+        lines.append(f"{kept} a validation accuracy of {accuracy:.1%} ({run.test.split} split).")
     return "\n".join([*lines, evaluation_text(run.test), "", f"Checkpoint: {run.path}"])
 
 
@@ -41,6 +42,11 @@ def evaluation_text(evaluation: "Evaluation") -> str:
         f"Accuracy: {scores.accuracy:.1%} on {count(scores.samples, 'sample')} "
         f"({evaluation.split} split; {_exposure(evaluation, scores.samples)})"
     ]
+    lines.append(
+        f"Probabilities: log loss {evaluation.log_loss:.3f}, expected calibration error "
+        f"{evaluation.calibration_error:.1%} "
+        f"({'calibrated on validation' if evaluation.calibrated else 'not calibrated'})."
+    )
     if seen := evaluation.left_out.get("seen", 0):
         lines.append(f"Left out {count(seen, 'sample')} of looks trained or validated on.")
     if related := evaluation.left_out.get("related", 0):

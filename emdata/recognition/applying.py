@@ -5,6 +5,7 @@ import os
 from dataclasses import replace
 
 import numpy as np
+import torch
 import xarray as xr
 from numpy.typing import NDArray
 
@@ -16,6 +17,7 @@ from emdata.errors import EmdataError
 from emdata.execution import progress
 from emdata.recognition.checkpoint import Checkpoint, load
 from emdata.recognition.radar import Radar
+from emdata.recognition.registry import ModelLike
 from emdata.torch import Loader
 from recognizers.inference import best_device, infer
 
@@ -24,11 +26,11 @@ CheckpointLike = Checkpoint | str | os.PathLike[str]
 log = logging.getLogger(__name__)
 
 
-def as_checkpoint(checkpoint: CheckpointLike) -> Checkpoint:
-    """A checkpoint, given it or its folder."""
+def as_checkpoint(checkpoint: CheckpointLike, model: ModelLike | None = None) -> Checkpoint:
+    """A checkpoint, given it or its folder. That of a user's own model needs `model`."""
     if not isinstance(checkpoint, Checkpoint | str | os.PathLike):
         raise EmdataError("The first argument is a checkpoint's folder, and the second a cube.")
-    return checkpoint if isinstance(checkpoint, Checkpoint) else load(checkpoint)
+    return checkpoint if isinstance(checkpoint, Checkpoint) else load(checkpoint, model)
 
 
 def fit_to(checkpoint: Checkpoint, cube: xr.Dataset, keep: Filter) -> tuple[Layout, Rows]:
@@ -72,9 +74,17 @@ def usable_samples(checkpoint: Checkpoint, layout: Layout, rows: Rows, memory: f
     return samples
 
 
-def probabilities(checkpoint: Checkpoint, samples: Samples) -> NDArray[np.float32]:
+def probabilities(
+    checkpoint: Checkpoint, samples: Samples, device: torch.device | None = None
+) -> NDArray[np.float32]:
     """Of shape (sample, class), in the order of the samples and of the checkpoint's classes."""
     batches = Loader(samples, checkpoint.classes)
     with progress("Classifying", len(batches)) as advance:
-        logits, _ = infer(checkpoint.network.to(best_device()), batches, advance)
-    return logits.softmax(dim=1).numpy()
+        logits, _ = infer(checkpoint.network.to(device or best_device()), batches, advance)
+    shares = (logits / (checkpoint.temperature or 1)).softmax(dim=1)
+    if undefined := int(shares.isnan().any(dim=1).sum()):
+        raise EmdataError(
+            f"{checkpoint.model} gives NaN for {undefined:,} of {len(shares):,} samples. Check the "
+            "data with `emdata audit`, and the model if it is your own."
+        )
+    return shares.numpy()

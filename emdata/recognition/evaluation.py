@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, fields
 from typing import Any
 
 import numpy as np
+import torch
 import xarray as xr
 from numpy.typing import ArrayLike
 
@@ -22,8 +23,10 @@ from emdata.recognition.applying import (
     usable_samples,
 )
 from emdata.recognition.checkpoint import Checkpoint
+from emdata.recognition.devices import find_device
+from emdata.recognition.registry import ModelLike
 from emdata.wording import some
-from recognizers.metrics import Scores, score
+from recognizers.metrics import Scores, calibration_error, log_loss, score
 
 Level = tuple[float | None, float | None]
 """SCR and SNR in dB, None where none was added."""
@@ -38,6 +41,7 @@ class Evaluation:
     `split` is the kind that the checkpoint was trained with. Of the scored samples, `seen` are
     from looks that it was trained or validated on, and `related` more from looks that the split
     kept together with those. `left_out` counts the samples that were not scored, by reason.
+    `log_loss` and `calibration_error` judge the probabilities, `calibrated` or not.
     """
 
     classes: list[str]
@@ -48,6 +52,9 @@ class Evaluation:
     seen: int
     related: int
     left_out: Mapping[str, int]
+    calibrated: bool = False
+    log_loss: float | None = None
+    calibration_error: float | None = None
 
     @property
     def accuracy(self) -> float | None:
@@ -59,6 +66,9 @@ class Evaluation:
         nothing = dict.fromkeys(field.name for field in fields(Scores)) | {"samples": 0}
         return {
             **(asdict(self.scores) if self.scores else nothing),
+            "log_loss": self.log_loss,
+            "calibration_error": self.calibration_error,
+            "calibrated": self.calibrated,
             "classes": self.classes,
             "split": self.split,
             "seen": self.seen,
@@ -86,6 +96,8 @@ def evaluate(
     scr: ArrayLike | None = None,
     snr: ArrayLike | None = None,
     memory: float = DEFAULT_MEMORY,
+    model: ModelLike | None = None,
+    device: str = "auto",
 ) -> Evaluation:
     """Score a checkpoint, or the one in a folder, on a cube. Classes match by name.
 
@@ -99,9 +111,11 @@ def evaluate(
         Score the test part of the cube's own split instead, seen or not, as papers do.
     polarization, scr, snr
         Keep only these. By default: the polarizations trained on, and every level.
+    model
+        The model again, if it is a user's own.
     """
     part = choice("part", part, ("test", "all"))
-    checkpoint = as_checkpoint(checkpoint)
+    where, checkpoint = find_device(device), as_checkpoint(checkpoint, model)
     layout, rows = fit_to(checkpoint, cube, Filter(polarization, scr, snr))
     known = _of_known_class(checkpoint, layout, rows)
     left_out = {"unknown_class": int((~known).sum()), "seen": 0, "related": 0}
@@ -112,17 +126,22 @@ def evaluate(
         left_out["seen"], left_out["related"] = checkpoint.exposure.count(layout, rows)
         rows = _held_out(checkpoint, layout, rows)
     samples = usable_samples(checkpoint, layout, rows, memory)
-    return score_samples(checkpoint, samples, {**left_out, **samples.left_out})
+    return score_samples(checkpoint, samples, {**left_out, **samples.left_out}, where)
 
 
 def score_samples(
-    checkpoint: Checkpoint, samples: Samples, left_out: Mapping[str, int]
+    checkpoint: Checkpoint,
+    samples: Samples,
+    left_out: Mapping[str, int],
+    device: torch.device | None = None,
 ) -> Evaluation:
     """Score exactly these samples, all of the checkpoint's classes."""
     names, exposure = checkpoint.classes, checkpoint.exposure
+    calibrated = checkpoint.temperature is not None
     if not len(samples):
-        return Evaluation(names, exposure.kind, None, {}, {}, 0, 0, left_out)
-    truth, predicted = samples.labels(names), probabilities(checkpoint, samples).argmax(axis=1)
+        return Evaluation(names, exposure.kind, None, {}, {}, 0, 0, left_out, calibrated)
+    shares = probabilities(checkpoint, samples, device)
+    truth, predicted = samples.labels(names), shares.argmax(axis=1)
     who = samples.layout.identities(samples.rows)
 
     def among(mask: Mask) -> Scores:
@@ -137,8 +156,19 @@ def score_samples(
     channels = who["polarization"]
     polarizations = {name: among(channels == name) for name in sorted(set(channels))}
     seen, related = exposure.count(samples.layout, samples.rows)
-    overall = score(truth, predicted, len(names))
-    return Evaluation(names, exposure.kind, overall, levels, polarizations, seen, related, left_out)
+    return Evaluation(
+        classes=names,
+        split=exposure.kind,
+        scores=score(truth, predicted, len(names)),
+        levels=levels,
+        polarizations=polarizations,
+        seen=seen,
+        related=related,
+        left_out=left_out,
+        calibrated=calibrated,
+        log_loss=log_loss(truth, shares),
+        calibration_error=calibration_error(truth, shares),
+    )
 
 
 def _level(level_db: float) -> float | None:

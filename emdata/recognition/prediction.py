@@ -1,6 +1,7 @@
 """Classifying samples, whatever their labels."""
 
 import csv
+import logging
 import math
 import os
 from collections.abc import Iterator, Mapping, Sequence
@@ -23,6 +24,11 @@ from emdata.recognition.applying import (
     probabilities,
     usable_samples,
 )
+from emdata.recognition.devices import find_device
+from emdata.recognition.registry import ModelLike
+from recognizers.calibration import FEWEST_SAMPLES
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,12 +36,14 @@ class Predictions:
     """`probabilities` of shape (sample, class), and the columns that name each sample.
 
     Among those, `seen` is True for a look that the checkpoint was trained or validated on.
+    `calibrated` tells whether the probabilities were scaled to fit the validation part.
     """
 
     classes: list[str]
     identities: Mapping[str, np.ndarray]
     probabilities: NDArray[np.float32]
     left_out: Mapping[str, int]
+    calibrated: bool = False
 
     @property
     def predicted(self) -> np.ndarray:
@@ -56,6 +64,7 @@ class Predictions:
         return {
             "classes": self.classes,
             "samples": len(self.probabilities),
+            "calibrated": self.calibrated,
             "left_out": dict(self.left_out),
             "predictions": list(self.records()),
         }
@@ -84,18 +93,25 @@ def predict(
     scr: ArrayLike | None = None,
     snr: ArrayLike | None = None,
     memory: float = DEFAULT_MEMORY,
+    model: ModelLike | None = None,
+    device: str = "auto",
 ) -> Predictions:
     """Classify every usable sample of a cube with a checkpoint, or the one in a folder.
 
-    `polarization`, `scr` and `snr` filter as in `evaluate`. The cube's labels play no part.
+    The keywords are those of `evaluate`. The cube's labels play no part.
     """
-    checkpoint = as_checkpoint(checkpoint)
+    where, checkpoint = find_device(device), as_checkpoint(checkpoint, model)
     layout, rows = fit_to(checkpoint, cube, Filter(polarization, scr, snr))
     samples = usable_samples(checkpoint, layout, rows, memory)
     identities = layout.identities(samples.rows)
     identities["seen"] = checkpoint.exposure.seen(layout, samples.rows)
-    shares = probabilities(checkpoint, samples)
-    return Predictions(checkpoint.classes, identities, shares, samples.left_out)
+    shares = probabilities(checkpoint, samples, where)
+    if not (calibrated := checkpoint.temperature is not None):
+        log.warning(
+            "These probabilities are not calibrated. For that, train again with at least "
+            f"{FEWEST_SAMPLES} validation samples."
+        )
+    return Predictions(checkpoint.classes, identities, shares, samples.left_out, calibrated)
 
 
 def check_csv_destination(path: Path, overwrite: bool) -> None:

@@ -2,8 +2,9 @@
 
 import logging
 import os
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,26 +12,26 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from emdata.batching.inputs import with_inputs
-from emdata.batching.layout import Filter, select
-from emdata.batching.samples import DEFAULT_MEMORY, Samples, gather
-from emdata.cube import PARTS, classes, conform
-from emdata.curation.splits import split
+import emdata
+from emdata.batching.layout import Filter
+from emdata.batching.samples import DEFAULT_MEMORY, Samples
+from emdata.cube import classes, conform
 from emdata.errors import EmdataError
-from emdata.execution import progress
-from emdata.options import choice, valid_seed, whole_number
 from emdata.provenance import step_of
-from emdata.recognition.checkpoint import Checkpoint, check_destination, fresh_folder, save
+from emdata.recognition.checkpoint import Checkpoint, save
 from emdata.recognition.evaluation import Evaluation, score_samples
 from emdata.recognition.exposure import Exposure
+from emdata.recognition.fitting import calibrate, fitted
+from emdata.recognition.folders import check_destination, fresh_folder
+from emdata.recognition.parts import levels_of, parts_of
+from emdata.recognition.plan import Plan
+from emdata.recognition.plan import checked_options as checked_options
 from emdata.recognition.radar import Radar
-from emdata.torch import MAX_BATCH_SIZE, Loader
-from emdata.wording import some
-from recognizers.inference import best_device
-from recognizers.models import DEFAULT_MODEL, MODELS
-from recognizers.training import default_batch_size, default_epochs, fit
-
-MAX_EPOCHS = 10_000
+from emdata.recognition.record import UNFINISHED
+from emdata.recognition.registry import ModelLike
+from emdata.recognition.resuming import Keeper
+from recognizers.epoch import DivergedError
+from recognizers.models import DEFAULT_MODEL
 
 log = logging.getLogger(__name__)
 
@@ -62,17 +63,22 @@ class Run:
 def train(
     cube: xr.Dataset,
     *,
-    model: str = DEFAULT_MODEL,
+    model: ModelLike = DEFAULT_MODEL,
+    options: Mapping[str, Any] | None = None,
     epochs: int | None = None,
     batch_size: int | None = None,
+    patience: int | None = None,
     seed: int = 0,
     out: str | os.PathLike[str] | None = None,
+    resume: str | os.PathLike[str] | None = None,
     overwrite: bool = False,
     polarization: str | Sequence[str] | None = None,
     scr: ArrayLike | None = None,
     snr: ArrayLike | None = None,
     stack: bool = False,
     memory: float = DEFAULT_MEMORY,
+    device: str = "auto",
+    precision: str = "auto",
 ) -> Run:
     """Train on a cube's training part, save the best epoch by validation, and score the test part.
 
@@ -80,119 +86,128 @@ def train(
 
     Parameters
     ----------
-    epochs, batch_size
-        By default they follow from the number of training samples.
+    model
+        A name from `emdata.models()`, a `recognizers.model.Model`, a function or class that makes
+        a network from (shapes, classes), or "file.py:NAME" or "package.module:NAME" for those.
+    options
+        The model's own options, and any fields of `recognizers.model.Settings`, by name.
+    epochs, batch_size, patience
+        By default the model's. `patience` stops after that many epochs with no better validation.
     seed
-        Sets the first weights and the order of the batches.
+        Sets the first weights, the order of the batches and all else that is random.
     out, overwrite
         The checkpoint's folder, by default a new one under ./runs, and whether a checkpoint that
-        is there may be replaced.
+        is there may be replaced. If this training was interrupted there, it goes on.
+    resume
+        As `out`, but the folder must hold this training, unfinished.
     polarization, scr, snr, stack, memory
         As for `emdata.torch.Dataset`.
+    device, precision
+        "auto", "cpu", "cuda", "cuda:N" or "mps"; and "auto", "float32" or "bfloat16".
     """
-    model, epochs, batch_size, seed = checked_options(model, epochs, batch_size, seed)
-    folder = fresh_folder(model) if out is None else Path(out)
-    check_destination(folder, overwrite)
     cube = conform(cube)
-    if model == "resnet" and not {"scattering", "hrrp"} & set(cube.data_vars):
-        model = "resnet-rcs"  # without phase there are no profiles
-    names = classes(cube)
-    if len(names) < 2:
-        raise EmdataError(
-            f"The data has one class, {names[0]}, and a recognizer needs two. Add ships with "
-            "`emdata ingest --into`, or give them other labels."
-        )
-
+    plan = checked_options(
+        model,
+        epochs,
+        batch_size,
+        seed,
+        options=options,
+        patience=patience,
+        device=device,
+        precision=precision,
+        cube=cube,
+    )
+    folder = _folder(plan.name, out, resume)
+    check_destination(folder, overwrite)
     keep = Filter(polarization, scr, snr)
-    training, validation, test = _parts(
-        _with_split(cube), MODELS[model].inputs, keep, stack, memory
-    )
-    _check_classes(training, names)
-    epochs = epochs or default_epochs(len(training))
-    batch_size = batch_size or default_batch_size(len(training))
-    if not len(validation):
-        log.warning("The validation part is empty, so the last epoch's weights are kept.")
+    training, validation, test = parts_of(cube, plan.model.inputs, keep, stack, memory)
+    if plan.settings:
+        plan = plan._replace(settings=plan.settings.for_samples(len(training)))
+    elif epochs or batch_size or patience:
+        log.warning(f"{plan.name} is solved in one step: it has no epochs or batches to set.")
 
-    device = best_device()
-    network = MODELS[model].build(training.shapes, len(names), seed).to(device)
-    batches = Loader(training, names, batch_size=batch_size, shuffle=True, seed=seed)
-    with progress(f"Training {model}", epochs * len(batches)) as advance:
-        history = fit(
-            network, batches, Loader(validation, names), epochs=epochs, seed=seed, advance=advance
+    dataset, names = step_of(cube).id, classes(cube)
+    keeper = Keeper(folder, _identity(plan, dataset, training))
+    state = keeper.found(overwrite and resume is None)
+    network = plan.build(training.shapes, len(names)).to(plan.device)
+    if state:
+        log.warning(f"Resuming the training in {folder} after epoch {len(state.history.epochs)}.")
+    elif plan.settings and out is None:
+        log.warning(f"If this is interrupted, repeat the command with --resume {folder}")
+    with _resumable(keeper, folder):
+        facts = fitted(network, plan, training, validation, state, keeper.offer)
+        temperature, final = calibrate(network, validation)
+        checkpoint = Checkpoint(
+            model=plan.name,
+            network=network,
+            shapes=training.shapes,
+            classes=names,
+            preprocessing=training.preprocessing,
+            radar=Radar.of(training.layout.cube),
+            exposure=Exposure.of(training.layout, np.union1d(training.rows, validation.rows)),
+            dataset=dataset,
+            training={**_filters(keep, training), **final, **facts},
+            origin=plan.origin,
+            temperature=temperature,
         )
-
-    checkpoint = Checkpoint(
-        model=model,
-        network=network,
-        shapes=training.shapes,
-        classes=names,
-        preprocessing=training.preprocessing,
-        radar=Radar.of(training.layout.cube),
-        exposure=Exposure.of(training.layout, np.union1d(training.rows, validation.rows)),
-        dataset=step_of(cube).id,
-        training={
-            "seed": seed,
-            "epochs": epochs,
-            "batch_size": batch_size,
-            "device": device.type,
-            "parameters": sum(weights.numel() for weights in network.parameters()),
-            "samples": {"train": len(training), "validation": len(validation)},
-            **_levels(training),
-            "kept_epoch": history.kept,
-            "history": [asdict(epoch) for epoch in history.epochs],
-        },
-    )
+        scores = score_samples(checkpoint, test, test.left_out, plan.device)
+        checkpoint = replace(checkpoint, test=scores.summary())
     save(checkpoint, folder, overwrite)
-    return Run(folder, checkpoint, score_samples(checkpoint, test, test.left_out))
+    keeper.discard()
+    return Run(folder, checkpoint, scores)
 
 
-def checked_options(
-    model: str, epochs: int | None, batch_size: int | None, seed: int
-) -> tuple[str, int | None, int | None, int]:
-    """Those of `train`'s options that can be checked without the data."""
-    if epochs is not None:
-        epochs = whole_number("epochs", epochs, 1, MAX_EPOCHS)
-    if batch_size is not None:
-        batch_size = whole_number("batch-size", batch_size, 2, MAX_BATCH_SIZE)
-    return choice("model", model, MODELS), epochs, batch_size, valid_seed(seed)
-
-
-def _with_split(cube: xr.Dataset) -> xr.Dataset:
-    if "split" in cube.variables:
-        return cube
-    try:
-        cube = split(cube)
-    except EmdataError as error:
+def _folder(
+    model: str, out: str | os.PathLike[str] | None, resume: str | os.PathLike[str] | None
+) -> Path:
+    if resume is None:
+        return fresh_folder(model) if out is None else Path(out).expanduser()
+    folder = Path(resume).expanduser()
+    if out is not None and Path(out).expanduser().resolve() != folder.resolve():
+        raise EmdataError("A training ends in the folder that it resumes from. Leave out --out.")
+    if not (folder / UNFINISHED).is_file():
         raise EmdataError(
-            "The data has no split, and the default one does not suit it, so run `emdata split` "
-            f"first. {error}"
-        ) from None
-    log.warning(f"The data has no split. Using the default one, by {cube['split'].attrs['by']}.")
-    return cube
-
-
-def _parts(
-    cube: xr.Dataset, inputs: tuple[str, ...], keep: Filter, stack: bool, memory: float
-) -> list[Samples]:
-    """The training, validation and test samples, from one pass over the cube."""
-    layout, rows = select(with_inputs(cube, inputs), keep, stack)
-    parts = layout.parts(rows)
-    used, training = rows[parts != PARTS["unused"]], rows[parts == PARTS["train"]]
-    samples = gather(layout, used, inputs, training=training, memory=memory)
-    parts = layout.parts(samples.rows)
-    return [samples.where(parts == PARTS[name]) for name in ("train", "validation", "test")]
-
-
-def _check_classes(training: Samples, names: Sequence[str]) -> None:
-    counts = np.bincount(training.labels(names), minlength=len(names))
-    if empty := [name for name, count in zip(names, counts, strict=True) if not count]:
-        raise EmdataError(
-            f"The training part has no usable sample of {some(empty)}: all are missing, have no "
-            "signal, or lie in other parts. Choose another --polarization, split in another way, "
-            "or leave those ships out."
+            f"{folder} holds no unfinished training: it is finished, or stopped within its first "
+            "epoch. To start one there, give --out in place of --resume."
         )
+    return folder
 
 
-def _levels(samples: Samples) -> dict[str, list[float]]:
-    who = samples.layout.identities(samples.rows)
-    return {f"{n}_db": np.unique(who[n][np.isfinite(who[n])]).tolist() for n in ("scr", "snr")}
+def _identity(plan: Plan, dataset: str, training: Samples) -> dict[str, Any]:
+    """All that the weights depend on, but for the machine."""
+    return {
+        "the data": dataset,
+        "model": plan.name,
+        "seed": plan.seed,
+        "polarization": training.preprocessing.polarizations,
+        "stack": training.preprocessing.stack,
+        **levels_of(training),
+        **(asdict(plan.settings) if plan.settings else {}),
+        **{f"the option {name}": value for name, value in plan.options.items()},
+        "precision": plan.precision,
+        "the memory for streaming": training.memory if training.held is None else None,
+        "emdata": emdata.__version__,
+    }
+
+
+def _filters(keep: Filter, training: Samples) -> dict[str, Any]:
+    asked = {name: None if x is None else np.ravel(x).tolist() for name, x in vars(keep).items()}
+    return {"filters": asked, **levels_of(training)}
+
+
+@contextmanager
+def _resumable(keeper: Keeper, folder: Path) -> Iterator[None]:
+    """Leave the last epoch's state after Ctrl-C, and none after a divergence that would recur."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        keeper.flush()
+        if keeper.holds_state:
+            log.warning(f"Interrupted. To go on, repeat the command with --resume {folder}")
+        raise
+    except DivergedError as error:
+        keeper.discard()
+        raise EmdataError(
+            f"{error} No checkpoint was written. Try a lower --option learning_rate=…, "
+            "--option clip_percentile=10 or --precision float32."
+        ) from None

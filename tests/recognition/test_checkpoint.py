@@ -25,9 +25,9 @@ def test_the_folder_says_what_the_recognizer_is(run):
 
 
 def test_statistics_come_back(run, cube, tmp_path):
-    data = Dataset(cube, inputs=["hrrp", "rcs"])
-    both = replace(run.checkpoint, preprocessing=data.preprocessing, shapes=data.samples.shapes)
-    save(both, tmp_path / "new" / "run")
+    data = Dataset(cube, inputs="rcs")
+    other = replace(run.checkpoint, preprocessing=data.preprocessing, shapes=data.samples.shapes)
+    save(other, tmp_path / "new" / "run")
     again = Dataset(cube, preprocessing=load(tmp_path / "new" / "run").preprocessing)
     np.testing.assert_array_equal(again[3][0]["rcs"], data[3][0]["rcs"])
 

@@ -37,7 +37,7 @@ def test_every_parameter_gets_a_gradient_at_any_length(length):
 
 def test_a_small_batch_is_learned_by_heart_and_a_lone_sample_does_no_harm():
     network, batch = resnet(), noise(16)
-    history = fit(network, [batch, noise(1)], None, epochs=25)
+    history = fit(network, [batch, noise(1)], None, MODELS["resnet"].settings, epochs=25)
     logits, labels = infer(network, [batch])
     assert torch.equal(logits.argmax(dim=1), labels)
     assert history.kept == 25
