@@ -31,9 +31,7 @@ def set_up() -> None:
         return
     print(f"Installing emdata and its dependencies in {FOLDER} ...", flush=True)
     venv.create(FOLDER, with_pip=True, symlinks=os.name != "nt")
-    run(
-        "-m", "pip", "install", "--quiet", "--constraint", "constraints.txt", "--editable", ".[dev]"
-    )
+    run("-m", "pip", "install", "-q", "--constraint", "constraints.txt", "--editable", ".[dev,s3]")
     mark.write_text(wanted.hexdigest())
 
 

@@ -3,7 +3,6 @@
 import json
 import sys
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -20,8 +19,12 @@ Ref = Annotated[
     ),
 ]
 StorePath = Annotated[
-    Path | None,
-    typer.Option("--store", help="The store's folder. Default: $EMDATA_STORE or ./emdata-store."),
+    str | None,
+    typer.Option(
+        "--store",
+        metavar="PATH",
+        help="The store's folder, or s3://bucket/prefix. Default: $EMDATA_STORE or ./emdata-store.",
+    ),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Name = Annotated[str | None, typer.Option(help="A name for the new version.")]

@@ -19,10 +19,10 @@ def list_(store: StorePath = None, as_json: AsJson = False) -> None:
     source = Store(store)
     versions = source.listing()
     current = next((version["id"] for version in versions if version["current"]), None)
-    text = f"The store {source.path} has no version yet."
+    text = f"The store {source.location} has no version yet."
     if versions:
         text = table([("", "NAME", "ID", "CREATED", "CONTENTS"), *map(_listed, versions)])
-    report(as_json, {"store": str(source.path), "current": current, "versions": versions}, text)
+    report(as_json, {"store": str(source.location), "current": current, "versions": versions}, text)
 
 
 def _listed(version: Mapping[str, Any]) -> tuple[str, ...]:

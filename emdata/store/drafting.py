@@ -114,6 +114,7 @@ class Draft:
             _key(name, index): found
             for name, layout in self.layouts.items()
             for index, found in stored_blocks(self.cube[name].data, layout).items()
+            if isinstance(found[0].folder, Path)  # a bucket's shards must be read
         }
 
     def least_bytes(self) -> int:

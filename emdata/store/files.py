@@ -17,6 +17,7 @@ from typing import Any
 import xxhash
 
 from emdata.errors import DamagedDataError
+from emdata.store.s3 import S3Path
 
 WINDOWS = os.name == "nt"
 _WAITS_S = (0.01, 0.03, 0.1, 0.3, 1, 3)
@@ -128,14 +129,14 @@ def write_json(path: Path, value: Any) -> None:
     path.write_text(json.dumps(value, indent=1, allow_nan=False), encoding="utf-8")
 
 
-def read_json(path: Path) -> Any:
+def read_json(path: Path | S3Path) -> Any:
     try:
         return json.loads(path.read_bytes())
-    except (FileNotFoundError, ValueError) as error:
+    except (FileNotFoundError, json.JSONDecodeError, UnicodeError) as error:
         raise damaged(path, f"cannot be read ({error})") from None
 
 
-def damaged(path: Path, problem: str) -> DamagedDataError:
+def damaged(path: Path | S3Path | str, problem: str) -> DamagedDataError:
     """The error for a stored file that is not as it was written."""
     for folder in Path(str(path)).parents:
         is_version = len(folder.name) == 64 and folder.parent.name == "versions"

@@ -8,7 +8,6 @@ A file is named by its time, a random part and the hash of its bytes. Early ones
 """
 
 import json
-import os
 import re
 import secrets
 import time
@@ -21,6 +20,7 @@ import xxhash
 
 from emdata.errors import DamagedDataError, EmdataError
 from emdata.store.files import publish
+from emdata.store.places import Place, names_in, published, read_ahead
 
 _ENTRY = re.compile(r"\d{20}-[0-9a-f-]+\.json")
 _HASHED = re.compile(r"\d{20}-[0-9a-f]+-([0-9a-f]+)\.json")
@@ -37,20 +37,21 @@ class Journal:
     the names, by id, of versions that went without being removed.
     """
 
-    root: Path
+    root: Place
     ids: frozenset[str]
     writes: list[tuple[str, str]]
     tags: dict[str, str]
     lost: dict[str, str]
 
     @classmethod
-    def read(cls, root: Path, unreadable: list[DamagedDataError] | None = None) -> Self:
+    def read(cls, root: Place, unreadable: list[DamagedDataError] | None = None) -> Self:
         """The journal of the store at `root`. Damage raises, or is added to `unreadable`."""
         writes: list[tuple[str, str]] = []
         tags: dict[str, str] = {}
-        for name in _matching(root / "journal", _ENTRY):
+        folder = root / "journal"
+        for path in read_ahead(folder / name for name in _matching(folder, _ENTRY)):
             try:
-                entry = _read_entry(root / "journal" / name)
+                entry = _read_entry(path)
             except DamagedDataError as error:
                 if unreadable is None:
                     raise
@@ -64,7 +65,7 @@ class Journal:
                 writes = [write for write in writes if write[1] != entry["removed"]]
                 tags = {tag: key for tag, key in tags.items() if key != entry["removed"]}
         # Versions are published before they are named, so this finds every named one.
-        ids = frozenset(_matching(root / "versions", _ID))
+        ids = published(root / "versions", _matching(root / "versions", _ID), writes)
         return cls(
             root,
             ids,
@@ -119,13 +120,18 @@ class Journal:
 
 def append(root: Path, scratch: Path, entry: dict[str, Any]) -> None:
     """Add an entry, by way of the folder `scratch`."""
+    name, content = entry_file(root, entry)
+    (scratch / "entry").write_bytes(content)
+    publish(scratch / "entry", root / "journal" / name)
+
+
+def entry_file(root: Place, entry: dict[str, Any]) -> tuple[str, bytes]:
+    """The name and the bytes of an entry that is about to be added."""
     # An entry sorts after all that are there, even if this machine's clock is behind.
     entries = _matching(root / "journal", _ENTRY)
     moment = max(time.time_ns(), int(entries[-1][:20]) + 1 if entries else 0)
     content = json.dumps(entry, indent=1).encode()
-    (scratch / "entry").write_bytes(content)
-    name = f"{moment:020}-{secrets.token_hex(8)}-{xxhash.xxh3_64_hexdigest(content)}.json"
-    publish(scratch / "entry", root / "journal" / name)
+    return f"{moment:020}-{secrets.token_hex(8)}-{xxhash.xxh3_64_hexdigest(content)}.json", content
 
 
 def check_text(kind: str, text: Any) -> None:
@@ -134,18 +140,15 @@ def check_text(kind: str, text: Any) -> None:
         raise EmdataError(f"A {kind} is 1 to 200 printable characters, which {text!r} is not.")
 
 
-def _matching(folder: Path, pattern: re.Pattern[str]) -> list[str]:
-    try:
-        return sorted(filter(pattern.fullmatch, os.listdir(folder)))  # noqa: PTH208 (quicker)
-    except FileNotFoundError:
-        return []
+def _matching(folder: Place, pattern: re.Pattern[str]) -> list[str]:
+    return sorted(filter(pattern.fullmatch, names_in(folder)))
 
 
-def _read_entry(path: Path) -> dict[str, Any]:
+def _read_entry(path: Place) -> dict[str, Any]:
     try:
         content = path.read_bytes()
         entry = json.loads(content)
-    except (FileNotFoundError, ValueError):
+    except (FileNotFoundError, json.JSONDecodeError, UnicodeError):
         content, entry = b"", None
     hashed = _HASHED.fullmatch(path.name)
     intact = not hashed or hashed[1] == xxhash.xxh3_64_hexdigest(content)

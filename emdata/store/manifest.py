@@ -10,7 +10,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from emdata.errors import DamagedDataError, EmdataError
+from emdata.identity import id_of
 from emdata.store.files import damaged, read_json, write_json
+from emdata.store.places import CUBE, MANIFEST, SUMMARY, Place
 from emdata.store.replacements import ship_origins
 
 if TYPE_CHECKING:
@@ -18,7 +20,6 @@ if TYPE_CHECKING:
 
 STORE_FORMAT = 1
 SHORT_ID = 12
-MANIFEST, SUMMARY, CUBE = "manifest.json", "summary.json", "cube.zarr"
 
 _BLANK = b"0" * 64
 _CHECKSUM = re.compile(rb'\{\s*"checksum": "([0-9a-f]{64})"')
@@ -30,7 +31,7 @@ _BEYOND_THE_STEP = ("checksum", "format", "created", "software", "contents", "an
 class Version:
     """One immutable version. `reused` says that a commit found it already stored."""
 
-    folder: Path
+    folder: Place
     name: str
     manifest: dict[str, Any]
     reused: bool = False
@@ -47,7 +48,7 @@ class Version:
         return self.id[:SHORT_ID]
 
     @property
-    def path(self) -> Path:
+    def path(self) -> Place:
         """The Zarr folder, which `xarray.open_zarr` opens too."""
         return self.folder / CUBE
 
@@ -78,7 +79,7 @@ def lineage(manifest: dict[str, Any]) -> list[dict[str, Any]]:
     return [own, *manifest["ancestors"]]
 
 
-def reported(folder: Path, name: str, told: dict[str, Any]) -> dict[str, Any]:
+def reported(folder: Place, name: str, told: dict[str, Any]) -> dict[str, Any]:
     """What commands report of a version, from its manifest or its summary."""
     place = {"id": folder.name, "name": name, "path": str(folder / CUBE)}
     return place | {key: told[key] for key in _REPORTED}
@@ -90,6 +91,15 @@ def summary_of(manifest: dict[str, Any]) -> dict[str, Any]:
     return {key: manifest[key] for key in _REPORTED} | {"origins": origins, "replaces": replaces}
 
 
+def summary_text(manifest: dict[str, Any]) -> bytes:
+    return json.dumps(summary_of(manifest), indent=1, allow_nan=False).encode()
+
+
+def gives_id(manifest: dict[str, Any], version_id: str) -> bool:
+    """Whether this is that version's manifest, and each of its records gives its own id."""
+    return manifest["id"] == version_id and all(id_of(r) == r["id"] for r in lineage(manifest))
+
+
 def write_manifest(folder: Path, manifest: dict[str, Any]) -> None:
     """Write the manifest and its summary. The checksum is taken with zeros in its own place."""
     blank = {"checksum": _BLANK.decode(), "format": STORE_FORMAT, **manifest}
@@ -99,14 +109,26 @@ def write_manifest(folder: Path, manifest: dict[str, Any]) -> None:
     write_json(folder / SUMMARY, summary_of(manifest))
 
 
-def read_manifest(folder: Path) -> dict[str, Any]:
+def read_manifest(folder: Place) -> dict[str, Any]:
     """A version's manifest, if it is as it was written and of a format that is known."""
+    return _read_manifest(folder)[0]
+
+
+def manifest_text(version: Version) -> bytes:
+    """The bytes of a version's manifest, for a copy of it."""
+    manifest, text = _read_manifest(version.folder)
+    if manifest != version.manifest:
+        raise EmdataError(f"{version.folder} was made anew while it was in use. Try again.")
+    return text
+
+
+def _read_manifest(folder: Place) -> tuple[dict[str, Any], bytes]:
     path = folder / MANIFEST
     try:
         text = path.read_bytes()
         manifest = json.loads(text)
         newer = manifest["format"] > STORE_FORMAT
-    except (FileNotFoundError, ValueError, KeyError, TypeError) as error:
+    except (FileNotFoundError, json.JSONDecodeError, UnicodeError, KeyError, TypeError) as error:
         raise damaged(path, f"cannot be read ({error})") from None
     if newer:
         raise EmdataError(
@@ -117,13 +139,13 @@ def read_manifest(folder: Path) -> dict[str, Any]:
     checksum = found[1] if found else _BLANK
     if hashlib.sha256(text.replace(checksum, _BLANK, 1)).hexdigest().encode() != checksum:
         raise damaged(path, "fails its checksum")
-    return dict(manifest)
+    return manifest, text
 
 
-def read_summary(folder: Path) -> dict[str, Any]:
-    """A version's summary, made again from the manifest if its file is unusable."""
+def read_summary(folder: Place, file: Place | None = None) -> dict[str, Any]:
+    """A version's summary, made again from the manifest if its `file` is unusable."""
     try:
-        summary = read_json(folder / SUMMARY)
+        summary = read_json(file or folder / SUMMARY)
     except DamagedDataError:
         summary = None
     if isinstance(summary, dict) and summary.keys() == {*_REPORTED, "origins", "replaces"}:

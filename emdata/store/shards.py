@@ -152,7 +152,7 @@ class ShardReader:
 def _read_checked(file: Any, array: np.ndarray) -> None:
     data = _bytes(array)
     if file.readinto(data) != data.size or file.read(4) != _crc(data):
-        raise damaged(Path(file.name), "fails its checksum")
+        raise damaged(file.name, "fails its checksum")
 
 
 READERS: weakref.WeakValueDictionary[str, ShardReader] = weakref.WeakValueDictionary()

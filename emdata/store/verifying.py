@@ -9,18 +9,19 @@ from typing import Any
 
 from emdata.errors import DamagedDataError, EmdataError
 from emdata.findings import Finding, Severity
-from emdata.identity import id_of
-from emdata.store.files import file_entry, read_json
+from emdata.store.files import read_json
 from emdata.store.journal import Journal
 from emdata.store.manifest import (
     CUBE,
     MANIFEST,
     SHORT_ID,
     SUMMARY,
-    lineage,
+    gives_id,
     read_manifest,
     summary_of,
 )
+from emdata.store.places import Place, entry_at, files_under
+from emdata.store.s3 import REQUESTS, S3Error
 
 _REMEDY = "Restore it from a backup, or remove the version and make it again."
 # Hashes by device and inode, so that a shard which many versions share is read once.
@@ -42,7 +43,7 @@ class Verification:
         return all(finding.severity != "error" for finding in self.findings)
 
 
-def verify(root: Path, ref: str | None, everything: bool, pool: Executor | None) -> Verification:
+def verify(root: Place, ref: str | None, everything: bool, pool: Executor | None) -> Verification:
     """See `Store.verify`."""
     unreadable: list[DamagedDataError] = []
     journal = Journal.read(root, unreadable)
@@ -52,7 +53,7 @@ def verify(root: Path, ref: str | None, everything: bool, pool: Executor | None)
         message = f"{name} ({key[:SHORT_ID]}) is gone, and `emdata remove` has no record of it."
         findings.append(Finding("lost-version", "warning", f"{message} Make it again."))
     seen: _Seen = {}
-    with ThreadPoolExecutor(os.cpu_count()) as threads:
+    with ThreadPoolExecutor(os.cpu_count() if isinstance(root, Path) else REQUESTS) as threads:
         for key in ids:
             folder = root / "versions" / key
             which = f"{journal.names.get(key, 'unnamed')} ({key[:SHORT_ID]})"
@@ -65,20 +66,22 @@ def verify(root: Path, ref: str | None, everything: bool, pool: Executor | None)
     return Verification(ids, findings, len(seen), size)
 
 
-def _check_version(folder: Path, seen: _Seen, pool: Executor) -> Iterator[Finding]:
+def _check_version(folder: Place, seen: _Seen, pool: Executor) -> Iterator[Finding]:
     try:
         manifest = read_manifest(folder)
+    except S3Error:
+        raise
     except (EmdataError, OSError) as error:
         yield Finding("manifest", "error", str(error))
         return
-    if manifest["id"] != folder.name or any(id_of(r) != r["id"] for r in lineage(manifest)):
+    if not gives_id(manifest, folder.name):
         yield Finding("id", "error", f"{folder / MANIFEST} does not give this id. {_REMEDY}")
     if not _summary_agrees(folder, manifest):
         message = f"{folder / SUMMARY} disagrees with the manifest. Delete it."
         yield Finding("summary", "warning", f"{message} Only `emdata list` reads it.")
 
     listed = {folder / CUBE / key: entry for key, entry in manifest["files"].items()}
-    present = {Path(top, name) for top, _, names in os.walk(folder) for name in names}
+    present = files_under(folder)
     for path in sorted(listed.keys() - present):
         yield Finding("missing-file", "error", f"{path} is missing. {_REMEDY}")
     for path in sorted(present - listed.keys() - {folder / MANIFEST, folder / SUMMARY}):
@@ -96,21 +99,23 @@ def _check_version(folder: Path, seen: _Seen, pool: Executor) -> Iterator[Findin
             yield Finding("hash", "error", f"{path} is not what was written. {_REMEDY}")
 
 
-def _summary_agrees(folder: Path, manifest: dict[str, Any]) -> bool:
+def _summary_agrees(folder: Place, manifest: dict[str, Any]) -> bool:
     try:
         return bool(read_json(folder / SUMMARY) == summary_of(manifest))
     except DamagedDataError:
         return not (folder / SUMMARY).exists()
 
 
-def _entries(paths: Sequence[Path], seen: _Seen, pool: Executor) -> list[dict[str, Any] | OSError]:
+def _entries(paths: Sequence[Place], seen: _Seen, pool: Executor) -> list[dict[str, Any] | OSError]:
     keys = [_identity(path) for path in paths]
     new = {key: path for key, path in zip(keys, paths, strict=True) if key not in seen}
     seen.update(zip(new, pool.map(_entry, new.values()), strict=True))
     return [seen[key] for key in keys]
 
 
-def _identity(path: Path) -> object:
+def _identity(path: Place) -> object:
+    if not isinstance(path, Path):
+        return path
     try:
         status = path.stat()
     except OSError:
@@ -119,8 +124,8 @@ def _identity(path: Path) -> object:
     return (status.st_dev, status.st_ino, status.st_mtime_ns) if shared else path
 
 
-def _entry(path: Path) -> dict[str, Any] | OSError:
+def _entry(path: Place) -> dict[str, Any] | OSError:
     try:
-        return file_entry(path)
+        return entry_at(path)
     except OSError as error:
         return error

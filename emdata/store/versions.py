@@ -7,6 +7,7 @@
     tmp/                          versions being written or removed
     lock
 
+A bucket has the same layout, and only `copying` writes there.
 Nothing is written in place, and readers take no lock. Only `open` and `commit` load NumPy.
 """
 
@@ -14,6 +15,7 @@ from __future__ import annotations
 
 import logging
 import os
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -22,43 +24,63 @@ from emdata.store import cleaning, verifying
 from emdata.store.journal import Journal, append, check_text
 from emdata.store.leases import lease, locked
 from emdata.store.manifest import SHORT_ID, Version, read_manifest, read_summary, reported
+from emdata.store.places import SUMMARY, locate, read_ahead
 from emdata.store.replacements import replaced_versions
+from emdata.store.s3 import S3Error
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
     import xarray as xr
 
+_STORED_CUBE = re.compile(r"(.+)/versions/([0-9a-f]{64})(/cube\.zarr)?/?")
+
 log = logging.getLogger(__name__)
 
 
 class Store:
-    """A folder of versions: `path`, else $EMDATA_STORE, else ./emdata-store.
+    """The versions in `path`, else in $EMDATA_STORE, else in ./emdata-store.
+
+    Its `location` is a folder, or "s3://bucket/prefix", which is read-only but for `emdata.copy`.
 
     A `ref` is a name (its latest version), a tag or an id prefix, in that order. None is the
     current version, which is the one last written.
     """
 
     def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
-        path = path or os.environ.get("EMDATA_STORE") or "emdata-store"
-        self.path = Path(path).expanduser().resolve()
-        if self.path.is_file():
-            raise EmdataError(f"{self.path} is a file. A store is a folder.")
+        self.location = locate(path or os.environ.get("EMDATA_STORE") or "emdata-store")
+
+    @property
+    def path(self) -> Path:
+        """The store's folder, to write in. A store in a bucket refuses."""
+        return self.writable()
+
+    def writable(self) -> Path:
+        """Refuse now what would write to a bucket."""
+        if not isinstance(self.location, Path):
+            raise EmdataError(
+                f"Only `emdata copy` writes to {self.location}. Fetch a version with `emdata copy "
+                f"REF FOLDER --store {self.location}`, work with --store FOLDER, and copy the "
+                "result back."
+            )
+        return self.location
 
     def __repr__(self) -> str:
-        return f"Store({str(self.path)!r})"
+        return f"Store({str(self.location)!r})"
 
     def __contains__(self, version_id: str) -> bool:
-        return (self.path / "versions" / version_id).is_dir()
+        if isinstance(self.location, Path):
+            return (self.location / "versions" / version_id).is_dir()
+        return version_id in self.journal().ids
 
     def journal(self) -> Journal:
         """The names and tags as they are now."""
-        return Journal.read(self.path)
+        return Journal.read(self.location)
 
     def versions(self) -> list[Version]:
         """Every version, oldest first. `listing` is quicker."""
         journal = self.journal()
-        found = [self._load(key, journal.names.get(key)) for key in journal.ids]
+        found = [self.load(key, journal.names.get(key)) for key in journal.ids]
         return sorted(found, key=lambda version: version.manifest["created"])
 
     def listing(self) -> list[dict[str, Any]]:
@@ -67,15 +89,19 @@ class Store:
         `replaced` maps each ship whose source was since replaced to the id that replaced it.
         """
         journal, summaries = self.journal(), {}
-        for key in journal.ids:
+        folders = {key: self.location / "versions" / key for key in journal.ids}
+        files = read_ahead(folder / SUMMARY for folder in folders.values())
+        for (key, folder), file in zip(folders.items(), files, strict=True):
             try:
-                summaries[key] = read_summary(self.path / "versions" / key)
+                summaries[key] = read_summary(folder, file)
+            except S3Error:
+                raise
             except EmdataError as error:
                 if key in self:
                     log.warning(f"Not listed: {error}")
         replaced = replaced_versions(journal.writes, summaries)
         return [
-            reported(self.path / "versions" / key, journal.names.get(key, key[:SHORT_ID]), summary)
+            reported(folders[key], journal.names.get(key, key[:SHORT_ID]), summary)
             | {"current": key == journal.current, "tags": journal.tags_of(key)}
             | {"replaced": replaced.get(key, {})}
             for key, summary in sorted(summaries.items(), key=lambda item: item[1]["created"])
@@ -85,7 +111,7 @@ class Store:
         """The version that `ref` stands for."""
         journal, text = self.journal(), _text(ref)
         key = journal.find(text)
-        return self._load(key, text if text in journal.latest else journal.names.get(key))
+        return self.load(key, text if text in journal.latest else journal.names.get(key))
 
     def open(self, ref: str | Version | None = None) -> xr.Dataset:
         """The cube of `resolve(ref)`, lazily."""
@@ -96,11 +122,13 @@ class Store:
 
         Only `cube` is stored. Its manifest records the steps before it as well.
         """
+        root = self.writable()
+
         from emdata.store.writing import commit
 
         if name is not None:
             check_text("name", name)
-        return commit(self.path, cube, name)
+        return commit(root, cube, name)
 
     def tag(self, ref: str | Version | None, tag: str, *, move: bool = False) -> Version:
         """Give a version a tag. One that another version has is taken from it only with `move`."""
@@ -132,9 +160,9 @@ class Store:
         """Check every byte of a version, or of `all`. Files are hashed on `pool`, or on threads."""
         if all and ref is not None:
             raise EmdataError("Give a version or --all, not both.")
-        if all and not (self.path / "versions").is_dir():
-            raise EmdataError(f"There is no store at {self.path}. Name one with --store.")
-        return verifying.verify(self.path, _text(ref), all, pool)
+        if all and not (self.location / "versions").is_dir():
+            raise EmdataError(f"There is no store at {self.location}. Name one with --store.")
+        return verifying.verify(self.location, _text(ref), all, pool)
 
     def remove(
         self, *refs: str | Version, force: bool = False, dry_run: bool = False
@@ -153,16 +181,28 @@ class Store:
         """Clear what interrupted commands left behind. No version and no live writer is touched."""
         return cleaning.collect_leftovers(self.path, dry_run)
 
-    def _load(self, version_id: str, name: str | None) -> Version:
-        folder = self.path / "versions" / version_id
+    def load(self, version_id: str, name: str | None) -> Version:
+        """The version with this whole id, called `name`. Unlike `resolve`, it reads no journal."""
+        folder = self.location / "versions" / version_id
         return Version(folder, name or version_id[:SHORT_ID], read_manifest(folder))
 
 
 def open(ref: str | Version | None = None, store: Store | str | Path | None = None) -> xr.Dataset:
-    """Open a stored version lazily, by name, tag or id prefix. With no `ref`, the current one."""
+    """Open a stored version lazily, by name, tag or id prefix. With no `ref`, the current one.
+
+    `store` may be "s3://bucket/prefix". So may `ref`, for that store's current version, or it may
+    be the `path` of a version there.
+    """
     if isinstance(ref, Version):
         return ref.open()
-    return (store if isinstance(store, Store) else Store(store)).open(ref)
+    if store is None and isinstance(ref, str) and ref.startswith("s3://"):
+        cube = _STORED_CUBE.fullmatch(ref)
+        store, ref = (cube[1], cube[2]) if cube else (ref, None)
+    return as_store(store).open(ref)
+
+
+def as_store(store: Store | str | os.PathLike[str] | None) -> Store:
+    return store if isinstance(store, Store) else Store(store)
 
 
 def is_store(folder: Path) -> bool:
