@@ -37,7 +37,17 @@ Device = Annotated[
 OwnModel = Annotated[
     str | None, typer.Option(metavar="FILE.py:NAME", help="The model again, if it is your own.")
 ]
-_MEMORY_GB = 2.0
+Part = Annotated[
+    str,
+    typer.Option(
+        metavar="test|all",
+        help="test: only what was held out from the checkpoint. all: seen looks too.",
+    ),
+]
+AllowSeen = Annotated[
+    bool, typer.Option("--allow-seen", help="Score the version's own test part, seen or not.")
+]
+MEMORY_GB = 2.0
 
 
 def train(
@@ -84,7 +94,7 @@ def train(
             metavar="auto|float32|bfloat16", help="auto: bfloat16 where it is native and pays."
         ),
     ] = "auto",
-    memory: Memory = _MEMORY_GB,
+    memory: Memory = MEMORY_GB,
     workers: Workers = None,
     scheduler: Scheduler = None,
     store: StorePath = None,
@@ -108,7 +118,7 @@ def train(
             stack=stack,
             device=device,
             precision=precision,
-            **_sampling(polarization, scr, snr, memory),
+            **sampling_of(polarization, scr, snr, memory),
         )
     report(as_json, run.summary(), run_text(run))
 
@@ -116,22 +126,14 @@ def train(
 def evaluate(
     folder: Folder,
     ref: Ref = None,
-    part: Annotated[
-        str,
-        typer.Option(
-            metavar="test|all",
-            help="test: only what was held out from the checkpoint. all: seen looks too.",
-        ),
-    ] = "test",
-    allow_seen: Annotated[
-        bool, typer.Option("--allow-seen", help="Score the version's own test part, seen or not.")
-    ] = False,
+    part: Part = "test",
+    allow_seen: AllowSeen = False,
     model: OwnModel = None,
     device: Device = "auto",
     polarization: Polarizations = None,
     scr: Scr = None,
     snr: Snr = None,
-    memory: Memory = _MEMORY_GB,
+    memory: Memory = MEMORY_GB,
     workers: Workers = None,
     scheduler: Scheduler = None,
     store: StorePath = None,
@@ -139,7 +141,7 @@ def evaluate(
 ) -> None:
     """Score a checkpoint on the looks that it has not seen."""
     with _working_on(store, ref, workers, scheduler) as cube:
-        sampling = _sampling(polarization, scr, snr, memory)
+        sampling = sampling_of(polarization, scr, snr, memory)
         evaluation = emdata.evaluate(
             folder, cube, part=part, allow_seen=allow_seen, model=model, device=device, **sampling
         )
@@ -160,7 +162,7 @@ def predict(
     polarization: Polarizations = None,
     scr: Scr = None,
     snr: Snr = None,
-    memory: Memory = _MEMORY_GB,
+    memory: Memory = MEMORY_GB,
     workers: Workers = None,
     scheduler: Scheduler = None,
     store: StorePath = None,
@@ -172,7 +174,7 @@ def predict(
     if csv is not None:
         check_csv_destination(csv, overwrite)
     with _working_on(store, ref, workers, scheduler) as cube:
-        sampling = _sampling(polarization, scr, snr, memory)
+        sampling = sampling_of(polarization, scr, snr, memory)
         predictions = emdata.predict(folder, cube, model=model, device=device, **sampling)
     ending = "For each sample's class and probabilities, add --csv FILE or --json."
     if csv is not None:
@@ -196,7 +198,7 @@ def _working_on(
         yield version.open()
 
 
-def _sampling(
+def sampling_of(
     polarization: list[str] | None, scr: list[float] | None, snr: list[float] | None, memory: float
 ) -> dict[str, Any]:
     return {"polarization": polarization or None, "scr": scr, "snr": snr, "memory": memory * 1e9}

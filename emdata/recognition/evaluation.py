@@ -116,7 +116,21 @@ def evaluate(
     """
     part = choice("part", part, ("test", "all"))
     where, checkpoint = find_device(device), as_checkpoint(checkpoint, model)
-    layout, rows = fit_to(checkpoint, cube, Filter(polarization, scr, snr))
+    keep = Filter(polarization, scr, snr)
+    samples, left_out = scored_samples(checkpoint, cube, part, allow_seen, keep, memory)
+    return score_samples(checkpoint, samples, left_out, where)
+
+
+def scored_samples(
+    checkpoint: Checkpoint,
+    cube: xr.Dataset,
+    part: str,
+    allow_seen: bool,
+    keep: Filter,
+    memory: float,
+) -> tuple[Samples, dict[str, int]]:
+    """The samples that `evaluate` scores, and how many it leaves out for each reason."""
+    layout, rows = fit_to(checkpoint, cube, keep)
     known = _of_known_class(checkpoint, layout, rows)
     left_out = {"unknown_class": int((~known).sum()), "seen": 0, "related": 0}
     rows = rows[known]
@@ -126,7 +140,7 @@ def evaluate(
         left_out["seen"], left_out["related"] = checkpoint.exposure.count(layout, rows)
         rows = _held_out(checkpoint, layout, rows)
     samples = usable_samples(checkpoint, layout, rows, memory)
-    return score_samples(checkpoint, samples, {**left_out, **samples.left_out}, where)
+    return samples, {**left_out, **samples.left_out}
 
 
 def score_samples(
