@@ -6,13 +6,15 @@ from recognizers.light.recurrent import Recurrent
 from recognizers.light.transformer import Transformer
 from recognizers.model import Model, Settings
 
-# The patience outlasts the 80 epochs between two cuts of the rate.
+# The paper's 300 epochs are the most: larger data gets fewer, and the cuts of the rate move with
+# them. The patience outlasts the 80 epochs between two cuts.
 _PAPER = Settings(
     optimizer="sgd",
     learning_rate=0.03,
     momentum=0.9,
     schedule="steps",
-    epochs=300,
+    presentations=600_000,
+    epoch_range=(5, 300),
     batch_size=32,
     patience=100,
 )
@@ -48,7 +50,12 @@ MODELS = {
         _PAPER,
         _PLAIN | {"local_linear": True},
     ),
-    "rnn": Model("Eight RNN layers over sliding windows", _HRRP, Recurrent, _PAPER),
+    "rnn": Model(
+        "Eight RNN layers over sliding windows",
+        _HRRP,
+        Recurrent,
+        replace(_PAPER, learning_rate=0.01),  # at the paper's rate it barely learns
+    ),
     "lstm": Model(
         "Eight LSTM layers over sliding windows", _HRRP, Recurrent, _PAPER, {"cell": "lstm"}
     ),

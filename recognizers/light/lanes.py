@@ -13,6 +13,8 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 LANES = 32 if binding.get_host_cpu_features().get("avx512f") else 8
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _INTEGERS = ir.VectorType(ir.IntType(32), LANES)
+_HALVES = ir.VectorType(ir.IntType(16), LANES)
+_HALF = _INTEGERS([16] * LANES)
 
 
 class _LanesType(types.Type):
@@ -39,19 +41,35 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     kind, index = signature.args[0], cgutils.unpack_tuple(builder, arguments[1])
     array = context.make_array(kind)(context, builder, arguments[0])
     first = cgutils.get_item_pointer(context, builder, kind, array, index)
-    return builder.bitcast(first, _VECTOR.as_pointer())
+    return builder.bitcast(first, (_HALVES if kind.dtype == types.uint16 else _VECTOR).as_pointer())
 
 
 def _load(_: Any, array: Any, index: Any) -> Any:
-    """The values from `array[index]` on. The last axis must be contiguous."""
-    return _TYPE(array, index), lambda *call: call[1].load(_address(*call), align=4)
+    """The values from `array[index]` on. The last axis must be contiguous.
+
+    An array of uint16 holds the bits of bfloat16 values.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        found = builder.load(_address(context, builder, signature, arguments), align=2)
+        if array.dtype != types.uint16:
+            return found
+        return builder.bitcast(builder.shl(builder.zext(found, _INTEGERS), _HALF), _VECTOR)
+
+    return _TYPE(array, index), emit
 
 
 def _store(_: Any, array: Any, index: Any, values: Any) -> Any:
-    """The reverse of `load`."""
+    """The reverse of `load`. bfloat16 is rounded to the nearest, with ties to even."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        builder.store(arguments[2], _address(context, builder, signature, arguments), align=4)
+        stored = arguments[2]
+        if array.dtype == types.uint16:
+            bits = builder.bitcast(stored, _INTEGERS)
+            odd = builder.and_(builder.lshr(bits, _HALF), _INTEGERS([1] * LANES))
+            rounded = builder.add(builder.add(bits, _INTEGERS([0x7FFF] * LANES)), odd)
+            stored = builder.trunc(builder.lshr(rounded, _HALF), _HALVES)
+        builder.store(stored, _address(context, builder, signature, arguments), align=2)
 
     return types.void(array, index, _TYPE), emit
 

@@ -22,8 +22,9 @@ class Transformer(nn.Module):
         The cells in a token, and from one token to the next.
     rescale
         Bring an L2-normalized profile to unit mean power.
-    positions
-        Add sinusoidal positions to the tokens.
+    embed, positions
+        Whether a linear layer makes a window into a token, and whether sinusoidal positions are
+        then added.
     local_window, cell, local_linear
         The tokens that the local RNN reads (0 leaves it out), its cell ("tanh" or "gru"), and
         whether a linear layer follows it.
@@ -37,8 +38,9 @@ class Transformer(nn.Module):
     norm_first, dropout
         Whether LayerNorm precedes each stage or follows its residual sum, and the share of each
         stage's output that is dropped in training.
-    pooling
-        The classifier reads the tokens' "mean", or the "last" token.
+    final_norm, pooling
+        Whether a LayerNorm follows the blocks, and whether the classifier then reads the tokens'
+        "mean" or the "last" token.
     compiled
         Use the compiled kernels where they apply. They agree with PyTorch's to rounding.
     """
@@ -53,6 +55,7 @@ class Transformer(nn.Module):
         window: int = 48,
         stride: int = 24,
         rescale: bool = True,
+        embed: bool = True,
         positions: bool = False,
         local_window: int = 3,
         cell: str = "tanh",
@@ -64,11 +67,14 @@ class Transformer(nn.Module):
         feed_forward: int = 16,
         norm_first: bool = True,
         dropout: float = 0.0,
+        final_norm: bool = True,
         pooling: str = "mean",
         compiled: bool = True,
     ) -> None:
         super().__init__()
+        check_choice("embed", embed)
         check_choice("positions", positions)
+        check_choice("final_norm", final_norm)
         check_choice("pooling", pooling, ("mean", "last"))
         check_choice("compiled", compiled)
         self.positions, self.pooling, self.compiled = positions, pooling, compiled
@@ -87,9 +93,12 @@ class Transformer(nn.Module):
             dropout=dropout,
         )
         self.windows = Windows(shapes, window, stride, rescale)
-        self.embedding = nn.Linear(self.windows.features, width)
+        cells = self.windows.features
+        if not embed and width != cells:
+            raise ValueError(f"without embed, a window is a token: set width to {cells}")
+        self.embedding = nn.Linear(cells, width) if embed else nn.Identity()
         self.blocks = self.design.weights()
-        self.norm = nn.LayerNorm(width)
+        self.norm = nn.LayerNorm(width) if final_norm else nn.Identity()
         self.head = nn.Linear(width, classes)
 
     def forward(self, inputs: Mapping[str, Tensor]) -> Tensor:
@@ -124,8 +133,8 @@ class Transformer(nn.Module):
     def flops(self) -> int:
         """Twice the multiplications in all matrix products, for one sample."""
         tokens = self.windows.tokens
-        ends = tokens * self.embedding.weight.numel() + self.head.weight.numel()
-        return 2 * ends + self.design.flops(tokens)
+        embedding = sum(p.numel() for p in self.embedding.parameters() if p.ndim == 2)
+        return 2 * (tokens * embedding + self.head.weight.numel()) + self.design.flops(tokens)
 
     def _embed(self, inputs: Mapping[str, Tensor]) -> Tensor:
         x: Tensor = self.embedding(self.windows(inputs))
@@ -137,7 +146,7 @@ class Transformer(nn.Module):
 
     def _compiles(self, x: Tensor) -> bool:
         """Whether the kernels cover this case, with buffers of under about 500 MB."""
-        design, weight = self.design, self.embedding.weight
+        design, weight = self.design, self.head.weight
         return (
             self.compiled
             and (weight.device.type, weight.dtype) == ("cpu", torch.float32)

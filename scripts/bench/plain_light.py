@@ -120,6 +120,7 @@ class PlainTransformer(nn.Module):
         window: int = 48,
         stride: int = 24,
         rescale: bool = True,
+        embed: bool = True,
         positions: bool = False,
         local_window: int = 3,
         cell: str = "tanh",
@@ -130,6 +131,7 @@ class PlainTransformer(nn.Module):
         causal: bool = False,
         feed_forward: int = 16,
         norm_first: bool = True,
+        final_norm: bool = True,
         pooling: str = "mean",
     ) -> None:
         super().__init__()
@@ -137,7 +139,7 @@ class PlainTransformer(nn.Module):
         self.scale = math.sqrt(shapes["hrrp"][1]) if rescale else 1
         tokens = windows(torch.zeros(1, *shapes["hrrp"]), window, stride)
         self.positions = sinusoids(tokens.shape[1], width) if positions else None
-        self.embedding = nn.Linear(tokens.shape[2], width)
+        self.embedding = nn.Linear(tokens.shape[2], width) if embed else nn.Identity()
         self.blocks = nn.Sequential()
         for _ in range(depth):
             stages: dict[str, nn.Module] = {}
@@ -150,7 +152,7 @@ class PlainTransformer(nn.Module):
             self.blocks.append(nn.Sequential())
             for name, stage in stages.items():
                 self.blocks[-1].add_module(name, Residual(stage, width, norm_first))
-        self.norm = nn.LayerNorm(width)
+        self.norm = nn.LayerNorm(width) if final_norm else nn.Identity()
         self.head = nn.Linear(width, classes)
 
     def forward(self, inputs: Mapping[str, Tensor]) -> Tensor:

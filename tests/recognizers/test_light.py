@@ -19,6 +19,7 @@ CASES = {
     "four groups": {"glt_widths": (12, 24, 36, 20, 18), "max_groups": 4, "heads": 3},
     "one GLT and one step": {"glt_widths": (10,), "local_window": 1, "rescale": False},
     "other windows": {"window": 50, "stride": 37, "local_window": 2, "local_linear": True},
+    "bare ends": {"embed": False, "width": 48, "final_norm": False},
     "gru": {"cell": "gru"},
     "causal": {"causal": True},
     "norm last": {"norm_first": False},
@@ -183,6 +184,20 @@ def test_recurrent_baselines_follow_their_equations(name, pooling):
     assert_close(network(inputs), network.head(state if pooling == "last" else states.mean(2)))
 
 
+def test_the_lstm_starts_with_the_signal_reaching_the_top():
+    """From PyTorch's own start, the top state is nearly the same for every sample."""
+    network, (inputs, _) = MODELS["lstm"].build(SHAPES, 10), batch(16)
+
+    def variation():
+        return network.activations(inputs)["states"][..., -1].std(0).mean()
+
+    ours = variation()
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(0)
+        network.layers.reset_parameters()
+    assert ours > 10 * variation()
+
+
 @pytest.mark.parametrize(("length", "tokens"), [(1, 1), (48, 1), (49, 2), (360, 14), (601, 25)])
 def test_windows_hold_every_cell(length, tokens):
     cells = torch.arange(1.0, 2 * length + 1).view(1, 2, length)
@@ -218,6 +233,7 @@ def test_flops_of_the_light_transformer():
         ("light-transformer", {"heads": 5}, "heads must divide"),
         ("light-transformer", {"glt_widths": "wide"}, "glt_widths must list"),
         ("light-transformer", {"cell": "lstm"}, "cell must be tanh or gru"),
+        ("light-transformer", {"embed": False}, "set width to 48"),
         ("light-transformer", {"dropout": 1}, "dropout"),
         ("transformer", {"depth": 64, "width": 2048}, "parameters"),
         ("lstm", {"depth": 64, "width": 2048}, "parameters"),
