@@ -91,6 +91,7 @@ def _split_table(
 ) -> tuple[dict[str, Any], dict[str, Ref | list[Ref]]]:
     """A table's plain options, and those that name versions."""
     known = dict(keywords(step))
+    known.pop("resume", None)  # a catalog's training resumes by itself
     first = next(iter(known))
     # The cube that a step works on is `from`, and by default what the step before it made.
     if known[first].takes_version or known[first].takes_versions:
@@ -113,7 +114,8 @@ def _split_table(
         elif keyword.takes_version and not (isinstance(value, dict) and keyword.accepts(value)):
             inputs[first if key == "from" else key] = find(value)
         elif keyword.accepts(value):
-            options[key] = from_folder(folder, value) if keyword.takes_path else value
+            is_path = keyword.takes_path or (key == "model" and ".py:" in value)
+            options[key] = from_folder(folder, value) if is_path else value
         else:
             raise EmdataError(f"`{where}.{key}` is {value!r:.60}. Give {keyword.wording()}.")
     return options, inputs

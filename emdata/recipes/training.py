@@ -1,8 +1,9 @@
 """A catalog's training step, which is done once for one version and one set of options."""
 
 import json
+import shutil
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,18 +13,19 @@ from filelock import BaseFileLock, FileLock
 
 import emdata
 from emdata.batching.layout import Filter, select
+from emdata.errors import EmdataError
 from emdata.execution import torch_threads
 from emdata.identity import sha256_of
 from emdata.outputs import written_aside
 from emdata.provenance import step_of
-from emdata.recipes.signatures import keywords
-from emdata.recognition import checkpoint
-from emdata.recognition.training import checked_options
+from emdata.recognition.folders import check_destination
+from emdata.recognition.overrides import options_of, plain_defaults
+from emdata.recognition.plan import checked_options
+from emdata.recognition.record import RECORD
 from emdata.store import Store
 from emdata.store.files import file_entry, write_json
 
 _RESULT = "result.json"
-_NO_BEARING = ("out", "overwrite", "memory")
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,7 @@ class Training:
         key = sha256_of([dataset, _bearing(cube, options), emdata.__version__])
         training = cls(options, dataset, key, store)
         if options.get("out") and training.scores() is None:
-            checkpoint.check_destination(training.folder, options.get("overwrite", False))
+            check_destination(training.folder, options.get("overwrite", False))
         return training
 
     @property
@@ -67,8 +69,14 @@ class Training:
 
     def run(self, cube: xr.Dataset) -> dict[str, Any]:
         """Train, or go on where an attempt stopped, and leave the scores beside the checkpoint."""
-        # A folder in the store is named after this training, so it can hold only a broken attempt.
-        overwrite = not self.options.get("out") or self.options.get("overwrite", False)
+        overwrite = self.options.get("overwrite", False)
+        # A folder in the store is named after this training, so it can hold only an attempt at it.
+        if not self.options.get("out"):
+            overwrite = True
+            try:
+                check_destination(self.folder, overwrite)
+            except EmdataError:
+                shutil.rmtree(self.folder, ignore_errors=True)
         with torch_threads():
             run = emdata.train(cube, **{**self.options, "out": self.folder, "overwrite": overwrite})
         scores = run.summary()
@@ -77,7 +85,7 @@ class Training:
         return scores
 
     def _files(self) -> dict[str, Any]:
-        names = ("checkpoint.json", "model.safetensors", "data.safetensors")
+        names = (RECORD, "model.safetensors", "data.safetensors")
         return {name: file_entry(self.folder / name) for name in names}
 
 
@@ -89,14 +97,24 @@ def lock_on(key: str, store: Store) -> BaseFileLock:
 
 
 def _bearing(cube: xr.Dataset, given: Mapping[str, Any]) -> dict[str, Any]:
-    """The options that bear on the result, in one spelling, less those at their defaults."""
-    defaults = {key: keyword.default for key, keyword in keywords("train").items()}
-    options = defaults | dict(given)
-    model, *_ = checked_options(
-        *(options[key] for key in ("model", "epochs", "batch_size", "seed"))
-    )
-    keep = Filter(*(options.pop(key) for key in ("polarization", "scr", "snr")))
-    layout, rows = select(cube, keep, options["stack"])
-    draws = np.unique(np.unravel_index(rows, layout.shape)[0])
-    changed = {k: v for k, v in options.items() if v != defaults[k] and k not in _NO_BEARING}
-    return changed | {"model": model, "polarization": layout.polarizations, "draws": draws}
+    """What bears on the result, in one spelling, less what is at the model's defaults."""
+    plan, stack = checked_options(**given, cube=cube), given.get("stack", False)
+    keep = Filter(*(given.get(key) for key in ("polarization", "scr", "snr")))
+    layout, rows = select(cube, keep, stack)
+    settings = [asdict(each) if each else {} for each in (plan.settings, plan.model.settings)]
+    source = (plan.origin or "").rpartition(":")[0]
+    return {
+        "model": plan.name,
+        "source": file_entry(Path(source)) if source.endswith(".py") else plan.origin,
+        "options": _changed(plan.options, plain_defaults(options_of(plan.model))),
+        "settings": _changed(*settings),
+        "precision": None if given.get("precision", "auto") == "auto" else plan.precision,
+        "seed": plan.seed,
+        "polarizations": layout.polarizations,
+        "stack": stack,
+        "draws": np.unique(np.unravel_index(rows, layout.shape)[0]),
+    }
+
+
+def _changed(values: Mapping[str, Any], defaults: Mapping[str, Any]) -> dict[str, Any]:
+    return {k: v for k, v in values.items() if k not in defaults or v != defaults[k]}

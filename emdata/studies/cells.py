@@ -36,7 +36,7 @@ def jobs_of(
     for cell, wanted in zip(grid.cells, chosen, strict=True):
         try:
             with blamed_on(f"the cell {grid.words(cell)}:"):
-                *tasks, last = tasks_of(_with(catalog, cell.keywords), folder, title)
+                *tasks, last = tasks_of(catalog_of(catalog, cell.keywords), folder, title)
                 cubes, planned = plan(tasks, store, memo)
                 cubes |= {ref: store.open(ref) for ref in last.refs if isinstance(ref, str)}
                 yield Job(tasks, planned, Training.of(last.arguments(cubes), store))
@@ -55,7 +55,7 @@ def _check(catalog: Catalog, grid: Grid) -> None:
         raise EmdataError("A study has no one last version to name. Leave out the name.")
 
 
-def _with(catalog: Catalog, changes: Mapping[str, Any]) -> Catalog:
+def catalog_of(catalog: Catalog, changes: Mapping[str, Any]) -> Catalog:
     """An ordinary catalog, with these dotted keys set."""
     tables: dict[str, dict[str, Any]] = {"train": dict(catalog.train or {})}
     for key, value in changes.items():

@@ -3,15 +3,15 @@
 import itertools
 import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from emdata.catalog import suggestion
 from emdata.errors import EmdataError
 from emdata.options import choice
+from emdata.studies.labels import label, spelling
 from emdata.study_schema import Study
-from emdata.wording import brief, some
+from emdata.wording import some
 
 MAX_CELLS = 10_000
 MAX_CASES = 100
@@ -73,21 +73,6 @@ class Grid:
             found = _known_values(flag, axis, values.split(","), self.axes[axis])
             condition.setdefault(axis, set()).update(found)
         return condition
-
-
-def label(value: Any) -> str:
-    """A value as tables show it, and as --only takes it."""
-    if isinstance(value, list | tuple):
-        return "+".join(map(label, value))
-    return str(value).lower() if isinstance(value, bool) else brief(value)
-
-
-def spelling(value: Any) -> str:
-    """Equal for the ways to write one value, such as 10, 10.0 and "10"."""
-    text = label(value).strip().lower()
-    with suppress(ValueError):
-        return text if text.isdecimal() else brief(float(text) + 0.0)
-    return text
 
 
 def axis_called(where: str, name: str, axes: Collection[str]) -> str:

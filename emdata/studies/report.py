@@ -8,7 +8,8 @@ from typing import Any, Self
 from emdata.catalog import suggestion
 from emdata.errors import EmdataError
 from emdata.outputs import vacant, written_aside
-from emdata.studies.grid import SEED, Cell, Condition, Grid, axis_called, spelling
+from emdata.studies.grid import SEED, Cell, Condition, Grid, axis_called
+from emdata.studies.labels import spelling
 from emdata.studies.rows import SHARES, TITLES, Run, rows_of
 from emdata.studies.tables import Comparison
 from emdata.study_schema import Published, Study

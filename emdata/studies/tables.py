@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from emdata.outputs import inert
-from emdata.studies.grid import label
 from emdata.studies.intervals import Estimate
+from emdata.studies.labels import label
 from emdata.studies.rows import SHARES, TITLES, Row
 
 _LEVELS = {"scr_db": "SCR", "snr_db": "SNR"}
