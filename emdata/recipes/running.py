@@ -4,7 +4,6 @@ Steps are lazy and know their ids, so the whole chain is built and checked befor
 """
 
 import math
-import shutil
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -18,9 +17,9 @@ from emdata.errors import EmdataError
 from emdata.identity import sha256_of
 from emdata.provenance import step_of
 from emdata.recipes.tasks import Ref, Task
-from emdata.store import Store
+from emdata.store import Store, disks
 from emdata.store.links import origins
-from emdata.wording import size
+from emdata.store.pieces import kept_bytes
 
 
 @dataclass(frozen=True)
@@ -60,17 +59,14 @@ def run_tasks(tasks: Sequence[Task], store: Store, on_step: Listener) -> list[Ou
 
 def free_bytes(store: Store) -> int:
     """The room on the store's disk. The store need not exist yet."""
-    return shutil.disk_usage(next(p for p in (store.path, *store.path.parents) if p.exists())).free
+    return disks.free_bytes(store.path)
 
 
 def check_room(planned: Sequence[Outcome], store: Store) -> None:
     """Refuse steps that the store's disk cannot hold."""
-    needed, free = sum(outcome.new_bytes for outcome in planned), free_bytes(store)
-    if needed > free:
-        raise EmdataError(
-            f"It needs {size(needed)}, and the store's disk has {size(free)} free. Make room, or "
-            "give --store on another disk."
-        )
+    new = [each for each in planned if each.new_bytes]
+    needed = sum(max(0, each.new_bytes - kept_bytes(store.path, each.id)) for each in new)
+    disks.check_room(store.path, needed, "It")
 
 
 @contextmanager
