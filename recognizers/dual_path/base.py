@@ -1,11 +1,13 @@
-"""What the family's networks share: checks of their options, and counting operations."""
+"""What the family's networks share: checking options, counting operations, and solving."""
 
 import copy
 import math
+from collections.abc import Callable, Mapping
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 
+from recognizers.classical.samples import Solved, Stream
 from recognizers.light.windows import check_count
 from recognizers.model import Shapes
 
@@ -52,3 +54,24 @@ class Network(nn.Module):
         with FlopCounterMode(display=False) as counter:
             ghost(inputs)
         return counter.get_total_flops()
+
+
+class Derived(Solved):
+    """A classifier that is solved for on `width` values derived from each sample."""
+
+    def __init__(self, width: int, classes: int, samples: int) -> None:
+        super().__init__({"derived": (1, width)}, classes, samples)
+
+    def solve_on(
+        self,
+        derive: Callable[[Mapping[str, Tensor]], Tensor],
+        training: Stream,
+        validation: Stream | None,
+    ) -> None:
+        """As `solve`, with `derive` applied to each batch's inputs."""
+
+        def derived(batches: Stream) -> Stream:
+            return (({self.reads: derive(inputs)}, labels) for inputs, labels, *_ in batches)
+
+        with torch.no_grad():
+            self.solve(derived(training), derived(validation or ()))

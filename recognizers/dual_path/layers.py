@@ -33,7 +33,12 @@ class ConvLstm(nn.Module):
 
             kind = working_type(frames)
             return PooledConvLstm.apply(
-                frames.to(kind), weight.to(kind), bias, peepholes, self.pool
+                frames.to(kind),
+                weight.to(kind),
+                bias,
+                peepholes,
+                self.pool,
+                torch.is_grad_enabled(),
             )
         h = c = frames.new_zeros(*frames.shape[1:3], self.width)
         states = []

@@ -27,7 +27,8 @@ class DualPath(Network):
     heads, feed_forward
         A cross-attention block's heads and hidden width.
     fusion
-        The weights that mix the summaries are "learned" or "fixed". "none" leaves that path out.
+        The weights that mix the summaries are "learned" or "fixed". "joined" puts the summaries
+        side by side instead, and "none" leaves that path out.
     priors, weight_penalty
         The weights' start, for (hrrp, rcs, features), and λ in the loss's λ(α² + β² + γ²).
     width, summary
@@ -72,7 +73,7 @@ class DualPath(Network):
         check_choice("cross_attention", cross_attention)
         check_choice("one_token", one_token)
         check_choice("peepholes", peepholes)
-        check_choice("fusion", fusion, ("learned", "fixed", "none"))
+        check_choice("fusion", fusion, ("learned", "fixed", "joined", "none"))
         check_choice("summary", summary, ("last", "mean"))
         check_count("width", width, 1, 1024)
         check_count("heads", heads, 1, width)
@@ -109,8 +110,9 @@ class DualPath(Network):
         )
         self.learns_weights = fusion == "learned" and len(names) > 1
         starts = _priors_of(names, priors)
-        self.mixture = None if fusion == "none" else Mixture(starts, self.learns_weights)
-        if not (paths := len(self.pairs) + (self.mixture is not None)):
+        mixes, self.joins = fusion in ("learned", "fixed"), fusion == "joined"
+        self.mixture = Mixture(starts, self.learns_weights) if mixes else None
+        if not (paths := len(self.pairs) + mixes + self.joins * len(names)):
             raise ValueError("fusion 'none' needs cross_attention, and two inputs or more")
         self.one_token, self.summary, self.weight_penalty = one_token, summary, weight_penalty
         self.hidden = nn.Linear(paths * width, hidden)
@@ -121,7 +123,9 @@ class DualPath(Network):
         tokens = self._encode(inputs)
         pairs = self._pairs(tokens).values()
         paths = [block(*pair).mean(1) for block, pair in zip(self.blocks, pairs, strict=True)]
-        if self.mixture is not None:
+        if self.joins:
+            paths.extend(map(self._summarize, tokens.values()))
+        elif self.mixture is not None:
             paths.append(self.mixture([self._summarize(x) for x in tokens.values()]))
         return self.head(self.dropout(self.hidden(torch.cat(paths, 1)).relu()))
 

@@ -7,18 +7,9 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
-from recognizers.dual_path.fused.lanes import (
-    LANES,
-    Array,
-    arrays,
-    exp,
-    if_greater,
-    load,
-    multiply,
-    spread,
-    store,
-)
+from recognizers.dual_path.fused.arithmetic import Array, arrays, exp, multiply
 from recognizers.jit import kernel
+from recognizers.light.lanes import LANES, if_below, load, spread, store
 
 
 @kernel()
@@ -53,11 +44,11 @@ def _attend(q: Array, k: Array, v: Array, weights: Array, rooms: Any, out: Array
             _take(q, b, head, by_query)
             _take(k, b, head, by_key)
             _turn(by_query, turned)
-            multiply(by_key, turned, scores)
+            multiply(by_key, turned, scores, False)
             for i in range(0, scores.shape[1], LANES):
                 top, total = load(scores, (0, i)), spread(0)
                 for t in range(len(scores)):
-                    top = if_greater(load(scores, (t, i)), top, load(scores, (t, i)), top)
+                    top = if_below(top, load(scores, (t, i)), load(scores, (t, i)), top)
                 for t in range(len(scores)):
                     raised = exp((load(scores, (t, i)) - top) * (1 / np.sqrt(len(turned))))
                     store(scores, (t, i), raised)
@@ -66,7 +57,7 @@ def _attend(q: Array, k: Array, v: Array, weights: Array, rooms: Any, out: Array
                 for t in range(len(scores)):
                     store(scores, (t, i), load(scores, (t, i)) * share)
             _take(v, b, head, by_key)
-            multiply(scores.T[: len(by_query)], by_key, by_query)
+            multiply(scores.T[: len(by_query)], by_key, by_query, False)
             _put(by_query, b, head, out)
 
 
@@ -79,11 +70,11 @@ def _attend_back(
         for head in range(weights.shape[1]):
             shares = weights[b, head]
             _take(d_out, b, head, by_query)
-            multiply(shares, by_query, by_key)
+            multiply(shares, by_query, by_key, False)
             _put(by_key, b, head, d_v)
             _take(v, b, head, by_key)
             _turn(by_query, turned)
-            multiply(by_key, turned, d_scores)
+            multiply(by_key, turned, d_scores, False)
             for i in range(0, shares.shape[1], LANES):
                 mean = spread(0)
                 for t in range(len(shares)):
@@ -92,10 +83,10 @@ def _attend_back(
                     d = load(shares, (t, i)) * (load(d_scores, (t, i)) - mean)
                     store(d_scores, (t, i), d * (1 / np.sqrt(len(turned))))
             _take(q, b, head, by_query)
-            multiply(d_scores, by_query, by_key)
+            multiply(d_scores, by_query, by_key, False)
             _put(by_key, b, head, d_k)
             _take(k, b, head, by_key)
-            multiply(d_scores.T[: len(by_query)], by_key, by_query)
+            multiply(d_scores.T[: len(by_query)], by_key, by_query, False)
             _put(by_query, b, head, d_q)
 
 

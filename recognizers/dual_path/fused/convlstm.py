@@ -9,19 +9,11 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
-from recognizers.dual_path.fused.lanes import (
-    LANES,
-    Array,
-    arrays,
-    if_greater,
-    load,
-    sigmoid,
-    spread,
-    store,
-    tanh,
-)
-from recognizers.dual_path.products import convolve, input_gradient, weight_gradient
+from recognizers.dual_path.fused.arithmetic import Array, arrays, sigmoid, tanh
+from recognizers.dual_path.fused.winograd import Winograd
+from recognizers.dual_path.products import Filter, adjoint, suits_winograd
 from recognizers.jit import kernel
+from recognizers.light.lanes import LANES, if_below, load, spread, store
 
 
 @kernel()
@@ -61,8 +53,8 @@ def _step(
                     store(gates, (b, cell, 3 * width + j), o)
                     store(memory, (t + 1, b, cell, j), c)
                     store(joined, (t + 1, b, cell, inputs + j), h)
-                    winner = if_greater(h, best, place, winner)
-                    best = if_greater(best, h, best, h)
+                    winner = if_below(best, h, place, winner)
+                    best = if_below(h, best, best, h)
                 store(pooled, (t, b, group, j), best)
                 store(winners, (t, b, group, j), winner)
 
@@ -92,7 +84,7 @@ def _step_back(
                 g, o = load(gates, (b, cell, 2 * width + j)), load(gates, (b, cell, 3 * width + j))
                 before, c = load(memory, (t, b, cell, j)), load(memory, (t + 1, b, cell, j))
                 miss = load(winners, (t, b, group, j)) - place
-                d_h = if_greater(miss * miss, 0, 0, load(d_pooled, (t, b, group, j)))
+                d_h = if_below(0, miss * miss, 0, load(d_pooled, (t, b, group, j)))
                 d_h += load(d_joined, (b, cell, inputs + j))
                 squashed = tanh(c)
                 d_o = d_h * squashed * o * (1 - o)
@@ -115,15 +107,20 @@ def _step_back(
                 store(totals, (row, j), load(totals, (row, j)) + sums[row])
 
 
+def _filter(x: Tensor, weight: Tensor) -> Filter | Winograd:
+    return Winograd(weight) if suits_winograd(x, weight) else Filter(weight)
+
+
 class PooledConvLstm(torch.autograd.Function):
     """Maps (frames, batch, cells, inputs) to (frames, batch, cells / pool, width).
 
-    `x` and `weight`, which is (4·width, taps, inputs + width), have the working type.
+    `x` and `weight`, which is (4·width, taps, inputs + width), have the working type. `keep` says
+    whether a gradient may be asked for.
     """
 
     @staticmethod
     def forward(
-        ctx: Any, x: Tensor, weight: Tensor, bias: Tensor, peepholes: Tensor, pool: int
+        ctx: Any, x: Tensor, weight: Tensor, bias: Tensor, peepholes: Tensor, pool: int, keep: bool
     ) -> Tensor:
         (frames, batch, cells, inputs), width = x.shape, len(weight) // 4
         joined = x.new_empty(frames + 1, batch, cells, inputs + width)
@@ -133,11 +130,12 @@ class PooledConvLstm(torch.autograd.Function):
         pooled = x.new_empty(frames, batch, cells // pool, width)
         winners = torch.empty_like(pooled, dtype=torch.bfloat16)
         shared = arrays(bias.view(4, -1), peepholes, memory, joined, pooled, winners)
-        kept = []
+        convolve, kept = _filter(x, weight), []
         for t in range(frames):
-            gates = convolve(joined[t], weight)
+            gates = convolve(joined[t])
             _step(t, *arrays(gates), *shared)
-            kept.append(gates)
+            if keep:
+                kept.append(gates)
         ctx.save_for_backward(weight, peepholes, memory, winners, joined, *kept)
         return pooled
 
@@ -148,16 +146,16 @@ class PooledConvLstm(torch.autograd.Function):
         width = memory.shape[-1]
         inputs = joined.shape[-1] - width
         d_x = torch.empty_like(joined[:-1, ..., :inputs]) if ctx.needs_input_grad[0] else None
-        reached = weight if d_x is not None else weight[..., inputs:].contiguous()
-        d_weight = torch.zeros_like(weight, dtype=memory.dtype)
+        forth = _filter(joined, weight)
+        back = _filter(joined, adjoint(weight[..., inputs:] if d_x is None else weight))
         totals = memory.new_zeros(7, width)
         d_joined, d_gates = torch.zeros_like(joined[0]), torch.empty_like(gates[0])
         d_memory = torch.zeros_like(memory[0])
         shared = arrays(d_gates, peepholes, memory, winners, d_pooled, d_memory, totals)
         for t in reversed(range(len(gates))):
             _step_back(t, *arrays(gates[t], d_joined), *shared)
-            d_weight += weight_gradient(d_gates, joined[t], weight.shape[1])
-            d_joined = input_gradient(d_gates, reached)
+            forth.gather(d_gates, joined[t])
+            d_joined = back(d_gates)
             if d_x is not None:
                 d_x[t] = d_joined[..., :inputs]
-        return d_x, d_weight, totals[:4].flatten(), totals[4:], None
+        return d_x, forth.gradient(), totals[:4].flatten(), totals[4:], None, None

@@ -6,18 +6,10 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
-from recognizers.dual_path.fused.lanes import (
-    LANES,
-    Array,
-    arrays,
-    load,
-    multiply,
-    sigmoid,
-    store,
-    tanh,
-)
+from recognizers.dual_path.fused.arithmetic import Array, arrays, multiply, sigmoid, tanh
 from recognizers.dual_path.products import weight_gradient
 from recognizers.jit import kernel
+from recognizers.light.lanes import LANES, load, store
 
 
 @kernel()
@@ -34,7 +26,7 @@ def _run(
     """`new` is the inputs' part of the gates, and `old` is room for the state's part."""
     batch, steps, width = states.shape
     for t in range(steps):
-        multiply(state, weight, old)
+        multiply(state, weight, old, False)
         for b in range(batch):
             for j in range(0, width, LANES):
                 k, m = width + j, 2 * width + j
@@ -85,7 +77,7 @@ def _run_back(
                     store(d_old, (b, t, k), olds[gate])
                     store(d_step, (b, k), olds[gate])
                     store(d_bias, (k,), load(d_bias, (k,)) + olds[gate])
-        multiply(d_step, weight, carried[1])
+        multiply(d_step, weight, carried[1], False)
 
 
 class Recurrence(torch.autograd.Function):

@@ -7,8 +7,9 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
-from recognizers.dual_path.fused.lanes import LANES, Array, arrays, load, spread, store, total
+from recognizers.dual_path.fused.arithmetic import Array, arrays
 from recognizers.jit import kernel
+from recognizers.light.lanes import LANES, load, spread, store, total
 
 
 @kernel()

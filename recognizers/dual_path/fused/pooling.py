@@ -6,8 +6,9 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
-from recognizers.dual_path.fused.lanes import LANES, Array, arrays, if_greater, load, spread, store
+from recognizers.dual_path.fused.arithmetic import Array, arrays
 from recognizers.jit import kernel
+from recognizers.light.lanes import LANES, if_below, load, spread, store
 
 
 @kernel()
@@ -42,8 +43,8 @@ def _pool(x: Array, terms: Array, out: Array) -> None:
                 mean, scale = load(terms, (0, j)), load(terms, (1, j))
                 first = (load(x, (b, 2 * p, j)) - mean) * scale
                 second = (load(x, (b, 2 * p + 1, j)) - mean) * scale
-                best = if_greater(second, first, second, first) + load(terms, (2, j))
-                store(out, (b, p, j), if_greater(0, best, 0, best))
+                best = if_below(first, second, second, first) + load(terms, (2, j))
+                store(out, (b, p, j), if_below(best, 0, 0, best))
 
 
 @kernel()
@@ -54,8 +55,8 @@ def _totals(x: Array, terms: Array, d_out: Array, sums: Array) -> None:
             for j in range(0, d_out.shape[2], LANES):
                 mean, scale = load(terms, (0, j)), load(terms, (1, j))
                 first, second = load(x, (b, 2 * p, j)) - mean, load(x, (b, 2 * p + 1, j)) - mean
-                best = if_greater(second * scale, first * scale, second, first)
-                d = if_greater(best * scale + load(terms, (2, j)), 0, load(d_out, (b, p, j)), 0)
+                best = if_below(first * scale, second * scale, second, first)
+                d = if_below(0, best * scale + load(terms, (2, j)), load(d_out, (b, p, j)), 0)
                 store(sums, (0, b, j), load(sums, (0, b, j)) + d)
                 store(sums, (1, b, j), load(sums, (1, b, j)) + d * best)
 
@@ -72,10 +73,10 @@ def _pool_back(x: Array, terms: Array, d_out: Array, drift: Array, d_x: Array) -
                 first, d_first = load(x, (b, p, j)) - mean, spread(0)
                 if p + 1 < length:
                     second = load(x, (b, p + 1, j)) - mean
-                    best = if_greater(second * scale, first * scale, second, first)
+                    best = if_below(first * scale, second * scale, second, first)
                     d = scale * load(d_out, (b, p // 2, j))
-                    d = if_greater(best * scale + load(terms, (2, j)), 0, d, 0)
-                    d_first = if_greater(second * scale, first * scale, 0, d)
+                    d = if_below(0, best * scale + load(terms, (2, j)), d, 0)
+                    d_first = if_below(first * scale, second * scale, 0, d)
                     store(d_x, (b, p + 1, j), d - d_first - level - slope * second)
                 store(d_x, (b, p, j), d_first - level - slope * first)
 
