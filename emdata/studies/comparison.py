@@ -73,7 +73,7 @@ def compare(
         To show, by default the four scores. Also "parameters", "flops", "seconds", "cpu_seconds".
     """
     names = [measures] if isinstance(measures, str) else measures or SHARES
-    shown = [choice("measure", name, TITLES) for name in names]
+    shown = [choice("measure", str(name).replace("-", "_"), TITLES) for name in names]
     store = store if isinstance(store, Store) else Store(store)
     wanted = Wanted.of(polarization, scr, snr)
     groups: dict[str, _Group] = {}

@@ -44,7 +44,7 @@ class Grid:
 
     def name(self, axis: str) -> str:
         """An axis in as few words as tell it from the others."""
-        short = axis.rpartition(".")[2]
+        short = "split" if axis == "split.by" else axis.rpartition(".")[2]
         return short if _axes_called(short, self.axes) == [axis] else axis
 
     def words(self, cell: Cell) -> str:
@@ -86,7 +86,7 @@ def axis_called(where: str, name: str, axes: Collection[str]) -> str:
 
 
 def _axes_called(name: str, axes: Collection[str]) -> list[str]:
-    exact = [axis for axis in axes if axis in (name, f"train.{name}")]
+    exact = [axis for axis in axes if axis in (name, f"train.{name}", f"{name}.by")]
     return exact or [axis for axis in axes if axis.endswith(f".{name}")]
 
 

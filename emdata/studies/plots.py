@@ -3,6 +3,7 @@
 import textwrap
 from collections.abc import Sequence
 from itertools import cycle
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -17,7 +18,12 @@ from emdata.studies.tables import Comparison
 
 _MOST_SERIES = 60
 _MOST_PANELS = 8
-_PUBLISHED = {"marker": "D", "markersize": 5, "color": COLOURS[1], "linestyle": "none"}
+_PUBLISHED: dict[str, Any] = {
+    "marker": "D",
+    "markersize": 5,
+    "color": COLOURS[1],
+    "linestyle": "none",
+}
 
 Series = dict[str, list[Row]]
 
@@ -29,7 +35,7 @@ def plot(table: Comparison, measure: str, across: str | None, title: str) -> byt
     if len(set(panels)) > _MOST_PANELS:
         across, panels = None, [""] * len(table.rows)
     names = _names(table, across)
-    caption = _caption(table, len(set(names)))
+    caption = _caption(table, measure, len(set(names)))
     with styled([title, caption, *names, *panels]):
         figure = Figure(layout="constrained", dpi=130)
         if across and numeric:
@@ -62,7 +68,7 @@ def _labelled(table: Comparison, key: str, value: str) -> str:
     return value and f"{literal(title.removesuffix(' (dB)'))} {literal(value)}{unit}"
 
 
-def _caption(table: Comparison, series: int) -> str:
+def _caption(table: Comparison, measure: str, series: int) -> str:
     run = [row for row in table.rows if row.runs]
     if not run:
         return "No cell has been run."
@@ -75,7 +81,7 @@ def _caption(table: Comparison, series: int) -> str:
             span = " to ".join(map(str, dict.fromkeys([counts[0], counts[-1]])))
             facts.append(f"{span} {noun}{'s' * (counts[-1] > 1)}")
     kinds = {"wilson": "Wilson's, for one seed", "student-t": "Student's t, over seeds"}
-    used = " or ".join(text for kind, text in kinds.items() if any(r.interval == kind for r in run))
+    used = " or ".join(text for kind, text in kinds.items() if kind in table.intervals([measure]))
     text = f"{', '.join(facts)}." + f" Whiskers are 95% intervals ({used})." * bool(used)
     if len(run) < len(table.rows):
         text += f" {len(table.rows) - len(run)} of {len(table.rows)} rows were not run."
@@ -114,7 +120,7 @@ def _lines(figure: Figure, series: Series, measure: str, across: str) -> None:
         line = sorted(line, key=lambda row: row.labels[across])
         x = np.array([row.labels[across] for row in line])
         mean, whiskers, published = _values(line, measure)
-        style = {"color": colour, "marker": marker, "markersize": 4}
+        style: dict[str, Any] = {"color": colour, "marker": marker, "markersize": 4}
         here, there = np.isfinite(mean), np.isfinite(published)
         if here.any():
             panels[0].errorbar(x[here], mean[here], whiskers[:, here], capsize=2, **style)
@@ -163,12 +169,12 @@ def _panel(axes: Axes, places: np.ndarray, rows: Sequence[Row], measure: str) ->
     here, bounded = np.isfinite(mean), np.isfinite(whiskers[0])
     axes.barh(places[here], mean[here], 0.65, color=COLOURS[5])
     if bounded.any():
-        style = {"color": "black", "linestyle": "none", "capsize": 2}
+        style: dict[str, Any] = {"color": "black", "linestyle": "none", "capsize": 2}
         axes.errorbar(mean[bounded], places[bounded], xerr=whiskers[:, bounded], **style)
     axes.plot(published, places, **_PUBLISHED)
     for place, row in zip(places, rows, strict=True):
         if not row.runs:
-            at = {"transform": axes.get_yaxis_transform(), "va": "center"}
+            at: dict[str, Any] = {"transform": axes.get_yaxis_transform(), "va": "center"}
             axes.text(0.02, place, "not run", color="#777777", fontsize=8, **at)
     axes.grid(axis="x")
     axes.set_axisbelow(True)

@@ -75,8 +75,9 @@ class Report:
         return [(folder / name).expanduser().absolute() for name in files]
 
     def _key(self, axis: str) -> str:
-        """Its label. The epochs that were asked for are not always those that were run."""
-        return {"split.by": "split", "train.epochs": "max_epochs"}.get(axis) or self.grid.name(axis)
+        """Its label, which is in full where the short one heads a column of results."""
+        name = self.grid.name(axis)
+        return axis if name in (*TITLES, "epochs", "seeds", "samples", "interval") else name
 
     def _labels(self, cell: Cell, done: Sequence[Run]) -> dict[str, Any]:
         labels = {self._key(axis): value for axis, value in cell.place.items() if axis != SEED}

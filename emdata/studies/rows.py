@@ -59,8 +59,9 @@ class Row:
         """Of the measures that every run has."""
         found = {}
         for name in TITLES if self.runs else ():
-            values = [(run if name in SHARES else run["training"]).get(name) for run in self.runs]
-            if None not in values:
+            sources = [run if name in SHARES else run["training"] for run in self.runs]
+            values = [source[name] for source in sources if source.get(name) is not None]
+            if len(values) == len(sources):
                 found[name] = over_seeds(values, 1.0) if name in SHARES else over_seeds(values)
         if "accuracy" in found and len(self.runs) == 1:
             found["accuracy"] = over_samples(found["accuracy"].mean, self.runs[0]["samples"])

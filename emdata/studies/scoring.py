@@ -31,9 +31,8 @@ class Wanted:
         cls, polarization: ArrayLike | None, scr: ArrayLike | None, snr: ArrayLike | None
     ) -> Self:
         """From one value or several of each."""
-        names, scrs, snrs = (
-            [] if given is None else np.ravel(given).tolist() for given in (polarization, scr, snr)
-        )
+        given = polarization, scr, snr
+        names, scrs, snrs = (np.ravel([] if each is None else each).tolist() for each in given)
         return cls(
             [str(name).upper() for name in names],
             [round(number("scr", level, -100, 200), 6) for level in scrs],

@@ -40,8 +40,8 @@ class Comparison:
         published = [name for name in TITLES if self._published(name)]
         records = []
         for row in self.rows:
-            record = {"seeds": row.seeds, "epochs": row.epochs, "samples": row.samples}
-            record = {**row.labels, **record, "interval": row.interval}
+            record = {**row.labels, "seeds": row.seeds, "epochs": row.epochs}
+            record |= {"samples": row.samples, "interval": row.interval}
             for name in TITLES:
                 for suffix, end in (("", "mean"), ("_low", "low"), ("_high", "high")):
                     record[name + suffix] = getattr(row.estimates.get(name), end, None)
@@ -97,10 +97,15 @@ class Comparison:
         if set(self.measures) & set(SHARES):
             macro = ", with macro precision, recall and F1" * bool({*self.measures} & {*SHARES[1:]})
             notes.append(f"Scores are in % of the test part{macro}.")
-        if kinds := sorted({row.interval for row in self.rows if row.interval}):
+        if kinds := self.intervals(self.measures):
             told = "; ".join(_INTERVALS[kind] for kind in kinds)
             notes.append(f"Brackets hold 95% intervals: {told}.")
         return [*notes, *self.remarks]
+
+    def intervals(self, measures: Sequence[str]) -> list[str]:
+        """The kinds of interval that these measures have."""
+        found = ((row, row.estimates.get(name)) for row in self.rows for name in measures)
+        return sorted({row.interval or "student-t" for row, x in found if x and x.low != x.high})
 
     def column(self, key: str) -> list[str]:
         """One label of every row, as text."""
@@ -146,14 +151,14 @@ class Comparison:
 def _number(name: str, value: float | None) -> str:
     if value is None:
         return ""
-    return f"{100 * value:.2f}" if name in SHARES else f"{value:,.{1 if 0 < value < 100 else 0}f}"
+    return f"{100 * value:.2f}" if name in SHARES else f"{value:,.{int(name.endswith('seconds'))}f}"
 
 
 def _figure(name: str, estimate: Estimate | None) -> str:
     if estimate is None:
         return "n/a"
     mean, low, high = (_number(name, x) for x in (estimate.mean, estimate.low, estimate.high))
-    return f"{mean} [{low}, {high}]" if low and (name in SHARES or low != high) else mean
+    return f"{mean} [{low}, {high}]" if low != high else mean
 
 
 def _span(counts: Sequence[int]) -> str:

@@ -164,7 +164,7 @@ def test_a_dry_run_writes_nothing_and_a_users_folder_is_not_overwritten(
         ("axes.depth = [1]", [], "must be a table and its key"),
         ("axes.split.by = 'look'", [], "Give a list"),
         ("axes.split.test = [0.5, 0.50]", [], "a value twice"),
-        ("axes.split.by = ['look', 'lok']", [], "by=lok: `split`: --by must be one of"),
+        ("axes.split.by = ['look', 'lok']", [], "split=lok: `split`: --by must be one of"),
         ("axes.split.share = [90]", [], "--share must be a number"),
         ("axes.train.epoch = [1]", [], "Did you mean `epochs`?"),
         ("axes.train.out = ['a']", [], "Leave out `train.out`"),
