@@ -7,7 +7,6 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import xarray as xr
@@ -19,6 +18,7 @@ from emdata.provenance import step_of
 from emdata.recipes.tasks import Ref, Task
 from emdata.store import Store, disks
 from emdata.store.links import origins
+from emdata.store.places import Place
 from emdata.store.pieces import kept_bytes
 
 
@@ -36,7 +36,7 @@ class Outcome:
     reused: bool
     new_bytes: int = 0
     name: str | None = None
-    path: Path | None = None
+    path: Place | None = None
     assumptions: tuple[str, ...] = ()
     scores: dict[str, Any] | None = None
 

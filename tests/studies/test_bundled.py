@@ -11,6 +11,7 @@ from emdata.recognition.plan import checked_options
 from emdata.studies.cells import catalog_of
 from emdata.studies.grid import PROTOCOLS, grid_of
 from emdata.studies.report import Report
+from recognizers import light
 
 
 def cells_of(name, protocol):
@@ -33,7 +34,8 @@ def test_every_cell_can_be_trained_and_every_published_figure_has_its_cell(name)
         assert [task.step for task in tasks] == ["simulate", "augment", "split", "train"]
         assert checked_options(**tasks[-1].options).name == cell.train["model"]
         assert not isinstance(cell.augment.get("snr"), list)
-    assert not any("epochs" in cell.train for cell in cells_of(name, "full"))
+    for cell in cells_of(name, "full"):
+        assert cell.train.get("epochs") == (300 if cell.train["model"] in light.MODELS else None)
     study = load_catalog(name).study
     grid = grid_of(study, "full")
     published = Report.of(study, grid, name).published
