@@ -18,8 +18,8 @@ from emdata.provenance import step_of
 from emdata.recipes.tasks import Ref, Task
 from emdata.store import Store, disks
 from emdata.store.links import origins
-from emdata.store.places import Place
 from emdata.store.pieces import kept_bytes
+from emdata.store.places import Place
 
 
 @dataclass(frozen=True)
