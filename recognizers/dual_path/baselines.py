@@ -50,6 +50,8 @@ class ResNet18(Network):
     def activations(self, inputs: Mapping[str, Tensor]) -> dict[str, Tensor]:
         """The stem's and the last block's output."""
         image = unit_power(inputs["hrrp"]).unsqueeze(2)
+        # In bfloat16, oneDNN's gradient of a strided convolution over one cell is garbage.
+        image = functional.pad(image, (0, max(0, 32 - image.shape[-1])))
         stem = self.stem(image.to(memory_format=torch.channels_last))
         return {"stem": stem.squeeze(2), "blocks": self.blocks(stem).squeeze(2)}
 

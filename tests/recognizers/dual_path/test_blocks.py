@@ -21,6 +21,7 @@ kinds = pytest.mark.parametrize("kind", TOLERANCES, ids=str)
 
 @pytest.fixture(autouse=True)
 def seeded_on_one_thread():
+    """Minimal filtering is used on one thread only."""
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     torch.manual_seed(0)
