@@ -15,7 +15,6 @@ from emdata.errors import EmdataError
 from emdata.formats.base import EXPORT_AGAIN, HDF5_MAGIC, Digest, File, Reading
 from emdata.formats.facts import Facts
 from emdata.formats.hdf5 import check_self_contained
-from emdata.store.files import damaged
 from emdata.store.manifest import CUBE, MANIFEST, read_manifest
 
 NAME = "emdata cube"
@@ -81,8 +80,9 @@ def _check_chunks(file: File, cube: xr.Dataset, facts: Facts) -> None:
 
     if file.path.name == CUBE and file.path.with_name(MANIFEST).is_file():  # a stored version
         for key in read_manifest(file.path.parent)["files"]:
-            if not (file.path / key).is_file():
-                raise damaged(file.path / key, "is missing")
+            accepted = facts.options.allow_gaps and key.partition("/")[0] in VARIABLES
+            if not (accepted or (file.path / key).is_file()):
+                raise file.error(f"has lost a chunk, {file.path / key}. Copy it again.")
     for name in (name for name in (*VARIABLES, "look_id", "ship", "label") if name in cube):
         array: Any = zarr.open_array(file.path / name, mode="r")
         if name in VARIABLES and np.isnan(array.fill_value or 0):

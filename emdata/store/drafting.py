@@ -62,7 +62,7 @@ class _Blocks:
         if len(indices) == written.npartitions:
             return written
         rest = (0,) * (written.ndim - 1)
-        layer = {(f"some-{name}", n, *rest): (written.name, *i) for n, i in enumerate(indices)}
+        layer: Any = {(f"some-{name}", n, *rest): (written.name, *i) for n, i in enumerate(indices)}
         graph = HighLevelGraph.from_collections(f"some-{name}", layer, [written])
         chunks = ((1,) * len(indices), *[(1,)] * len(rest))
         return da.Array(graph, f"some-{name}", chunks, meta=written)
@@ -148,7 +148,7 @@ class Draft:
         written, others = compute(tasks, others, description="Writing")
         for blocks, indices in to_do:
             results = np.ravel(written.get(blocks.name, []))
-            entries.update(zip(map(blocks.keys.get, indices), results, strict=True))
+            entries.update(zip((blocks.keys[i] for i in indices), results, strict=True))
 
         rest = self.rest.copy()
         for name, var in rest.variables.items():

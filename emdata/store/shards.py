@@ -122,9 +122,11 @@ class ShardReader:
             np.ndindex(out.shape[:-3]), range(first // per_shard, last // per_shard + 1)
         ):
             index = (*(axis[i] for axis, i in zip(leading, place, strict=True)), 0, shard, 0)
-            path = self.checked_path(shard_key(index))
-            with path.open("rb") as file:
-                self._read_shard(file, list(channels), first - shard * per_shard, out[place])
+            try:
+                with self.checked_path(shard_key(index)).open("rb") as file:
+                    self._read_shard(file, list(channels), first - shard * per_shard, out[place])
+            except FileNotFoundError:  # since the check
+                raise damaged(self.folder / shard_key(index), "is missing") from None
         step = picks[-2].step if isinstance(picks[-2], range) else 1
         out = out[..., ::step, key[-1]]
         return out[tuple(0 if isinstance(pick, int) else slice(None) for pick in picks[:-1])]

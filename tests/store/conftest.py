@@ -3,11 +3,17 @@ import multiprocessing
 import pytest
 
 import emdata
+from tests.cubes import random_cube
 
 
 @pytest.fixture
 def store():
     return emdata.Store()
+
+
+@pytest.fixture
+def clean(store):
+    return store.commit(random_cube(), "clean")
 
 
 @pytest.fixture(scope="session")

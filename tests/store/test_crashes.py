@@ -135,7 +135,9 @@ def synced(calls):
                 target / p.relative_to(source) if p.is_relative_to(source) else p for p in clean
             }
             clean -= {target.parent}
-        elif name in ("open", "mkdir", "link") and paths and paths[-1].name not in ("lock", "store"):
+        elif (
+            name in ("open", "mkdir", "link") and paths and paths[-1].name not in ("lock", "store")
+        ):
             clean -= {paths[-1], paths[-1].parent}
     return clean
 

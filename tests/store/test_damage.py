@@ -49,6 +49,13 @@ def test_ingesting_a_stored_cube_does_not_pass_one_either(version, harm):
         emdata.read(version.path).compute()
 
 
+@pytest.mark.parametrize("file", ["phi/c/0", "split/c/0/0"])
+def test_nor_a_lost_coordinate(version, file):
+    (version.path / file).unlink()
+    with pytest.raises(EmdataError, match="lost a chunk"):
+        emdata.read(version.path, allow_gaps=True)
+
+
 def test_a_version_removed_under_a_reader_is_said_to_be(store, version, tmp_path):
     cube = version.open()
     store.remove(version)

@@ -18,11 +18,6 @@ from tests.store.faults import MOVES, leftovers, refusal, watching
 
 
 @pytest.fixture
-def clean(store):
-    return store.commit(random_cube(), "clean")
-
-
-@pytest.fixture
 def room(monkeypatch):
     usage = shutil.disk_usage(".")
     return lambda free: monkeypatch.setattr(

@@ -3,17 +3,10 @@
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 
-import pytest
-
 import emdata
 from emdata import EmdataError
 from tests.cubes import random_cube
 from tests.formats.exports import cst_tree
-
-
-@pytest.fixture
-def store():
-    return emdata.Store()
 
 
 def marks(store):

@@ -15,22 +15,7 @@ import emdata
 from emdata import EmdataError
 from emdata.store import manifest, writing
 from tests.cubes import random_cube
-
-
-@pytest.fixture
-def store():
-    return emdata.Store()
-
-
-@pytest.fixture
-def clean(store):
-    return store.commit(random_cube(), "clean")
-
-
-def flip(path, at):
-    data = bytearray(path.read_bytes())
-    data[at] ^= 1
-    path.write_bytes(data)
+from tests.store.faults import flip
 
 
 def forge(version):

@@ -14,11 +14,6 @@ from emdata.store import writing
 from tests.cubes import random_cube
 
 
-@pytest.fixture
-def store():
-    return emdata.Store()
-
-
 def inodes(version, name):
     return {path.stat().st_ino for path in (version.path / name / "c").rglob("*") if path.is_file()}
 
