@@ -6,7 +6,9 @@ from typing import Any
 import numba
 
 
-def kernel(*signature: Any, **options: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+def kernel(
+    signature: Any = None, **options: Any
+) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
     """`numba.njit` that releases the GIL and caches its machine code.
 
     The cache notices a change to the kernel's own file only, not to a file that it calls into.
@@ -14,8 +16,8 @@ def kernel(*signature: Any, **options: Any) -> Callable[[Callable[..., Any]], Ca
 
     def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
         try:
-            return numba.njit(*signature, cache=True, nogil=True, **options)(function)
+            return numba.njit(signature, cache=True, nogil=True, **options)(function)
         except RuntimeError:  # no folder is writable
-            return numba.njit(*signature, nogil=True, **options)(function)
+            return numba.njit(signature, nogil=True, **options)(function)
 
     return compiled

@@ -57,6 +57,10 @@ MODELS = {
         replace(_PAPER, learning_rate=0.01),  # at the paper's rate it barely learns
     ),
     "lstm": Model(
-        "Eight LSTM layers over sliding windows", _HRRP, Recurrent, _PAPER, {"cell": "lstm"}
+        "Eight LSTM layers over sliding windows",
+        _HRRP,
+        Recurrent,
+        replace(_PAPER, mixed_precision=True),
+        {"cell": "lstm"},
     ),
 }
