@@ -12,6 +12,7 @@ from emdata.options import whole_number
 from emdata.outputs import PathLike, vacant, written_aside
 
 _SUFFIXES = (".png", ".svg", ".pdf")
+_MOST_PIXELS = 200_000_000
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,9 @@ class Destination:
 
     def save(self, figure: Figure) -> None:
         """Call it under the style that the figure was made with."""
-        if self.out is not None:
-            with written_aside(self.out, self.overwrite) as draft:
-                draft.write_bytes(encoded(figure, draft.suffix[1:].lower(), dpi=self.dpi))
+        if self.out is None:
+            return
+        if figure.get_size_inches().prod() * self.dpi**2 > _MOST_PIXELS:
+            raise EmdataError(f"That takes over {_MOST_PIXELS:,} pixels. Give a lower --dpi.")
+        with written_aside(self.out, self.overwrite) as draft:
+            draft.write_bytes(encoded(figure, draft.suffix[1:].lower(), dpi=self.dpi))

@@ -34,6 +34,7 @@ _SETTINGS: dict[Any, Any] = {
     "legend.fontsize": 8,
     "legend.frameon": False,
     "lines.linewidth": 0.9,
+    "text.hinting": "no_hinting",  # or text outgrows its layout at another resolution
     "text.parse_math": False,
     "text.usetex": False,
 }
