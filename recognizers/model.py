@@ -36,6 +36,7 @@ from typing import Any, Literal, Self
 
 import torch
 from torch import nn
+from torch.nn.parameter import is_lazy
 
 Shapes = Mapping[str, tuple[int, int]]
 """Each input's (channels, length)."""
@@ -137,4 +138,10 @@ class Model:
         """A network with weights drawn from `seed`. PyTorch's own generator is left as it was."""
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(seed)
-            return self.network(shapes, classes, **{**self.options, **options})
+            network = self.network(shapes, classes, **{**self.options, **options})
+            if not isinstance(network, nn.Module):
+                raise TypeError(f"a model must make an nn.Module, not {type(network).__name__}")
+            if any(map(is_lazy, [*network.parameters(), *network.buffers()])):
+                network.eval()({name: torch.ones(2, *shape) for name, shape in shapes.items()})
+                network.train()
+            return network

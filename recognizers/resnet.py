@@ -48,14 +48,24 @@ class ResNet(nn.Module):
         self.head = nn.Linear(WIDTHS[-1], classes)
 
     def forward(self, inputs: Mapping[str, Tensor]) -> Tensor:
+        return self.head(self.blocks(self._stem(inputs)).mean(dim=(2, 3)))
+
+    def activations(self, inputs: Mapping[str, Tensor]) -> dict[str, Tensor]:
+        """Each block's output, (batch, channels, positions)."""
+        x, features = self._stem(inputs), {}
+        for number, block in enumerate(self.blocks, 1):
+            x = block(x)
+            features[f"block {number}"] = x.squeeze(2)
+        return features
+
+    def _stem(self, inputs: Mapping[str, Tensor]) -> Tensor:
         profile = inputs[self.reads]
         unit_power = profile * profile.shape[-1] ** 0.5 if self.reads == "hrrp" else profile
         x = self.stem(unit_power.unsqueeze(2)).relu_()
-        x = self.blocks(x.contiguous(memory_format=torch.channels_last))
-        return self.head(x.mean(dim=(2, 3)))
+        return x.contiguous(memory_format=torch.channels_last)
 
 
-_SETTINGS = Settings(weight_decay=0.05, warm_up=0.15, label_smoothing=0.05)
+_SETTINGS = Settings(weight_decay=0.05, warm_up=0.15, label_smoothing=0.05, mixed_precision=True)
 
 MODELS = {
     "resnet": Model("A small residual network", ("hrrp",), ResNet, _SETTINGS),

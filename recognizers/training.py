@@ -139,10 +139,11 @@ class _Epochs:
                         "A weight", sum(float(w.abs().sum()) for w in network.parameters())
                     )
                     scores = scores_of(*infer(network, held_out)) if held_out else (None, None)
-                    values = getattr(network, "tracked", dict)()
-                tracked = {name: float(value) for name, value in values.items()}
+                    values: Mapping[str, float] = getattr(network, "tracked", dict)()
+                    tracked = {name: float(value) for name, value in values.items()}
                 check_finite("A tracked value", sum(tracked.values()))
-                self._add(Epoch(number, trained.loss, *scores, trained.accuracy, tracked))
+                loss, accuracy = scores
+                self._add(Epoch(number, trained.loss, loss, accuracy, trained.accuracy, tracked))
         except DivergedError as error:
             raise DivergedError(f"Training diverged in epoch {number}. {error}") from None
 

@@ -187,7 +187,7 @@ def predict(
 
 @contextmanager
 def _working_on(
-    store_path: Path | None, ref: str | None, workers: int | None, scheduler: str | None
+    store_path: str | None, ref: str | None, workers: int | None, scheduler: str | None
 ) -> Iterator["xr.Dataset"]:
     """The version's cube, with Dask and PyTorch held to `workers`."""
     version = take(Store(store_path), ref)

@@ -1,6 +1,7 @@
 """A run's folder: choosing it, and writing files into it that appear whole or not at all."""
 
 import os
+import re
 import secrets
 import time
 from collections.abc import Mapping
@@ -10,6 +11,10 @@ from pathlib import Path
 from emdata.errors import EmdataError
 from emdata.outputs import written_aside
 from emdata.recognition.record import RECORD, UNFINISHED, read_fields
+from emdata.store.files import delete
+
+_LEFTOVER = re.compile(r"unfinished-[0-9a-f]{12}")
+"""What `written_aside` leaves if it is killed."""
 
 
 def fresh_folder(model: str) -> Path:
@@ -22,7 +27,7 @@ def check_destination(folder: Path, overwrite: bool) -> None:
     nearest = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
     if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
         raise EmdataError(f"{nearest} is not a folder that you can write to. Choose another --out.")
-    if nearest != folder or not any(folder.iterdir()):
+    if nearest != folder or all(map(_is_leftover, folder.iterdir())):
         return
     if (folder / UNFINISHED).is_file() and not (folder / RECORD).exists():
         return
@@ -34,6 +39,16 @@ def check_destination(folder: Path, overwrite: bool) -> None:
         ) from None
     if not overwrite:
         raise EmdataError(f"{folder} holds a checkpoint. Choose another --out, or add --overwrite.")
+
+
+def clear_leftovers(folder: Path) -> None:
+    """Remove what killed writes have left in `folder`."""
+    for path in filter(_is_leftover, list(folder.iterdir())):
+        delete(path)
+
+
+def _is_leftover(path: Path) -> bool:
+    return bool(_LEFTOVER.fullmatch(path.name)) and path.is_dir()
 
 
 def put(folder: Path, files: Mapping[str, bytes]) -> None:

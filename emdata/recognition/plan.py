@@ -38,12 +38,9 @@ class Plan(NamedTuple):
     def build(self, shapes: Shapes, classes: int) -> nn.Module:
         """The untrained network, on the CPU."""
         try:
-            network = self.model.build(shapes, classes, self.seed, **self.options)
+            return self.model.build(shapes, classes, self.seed, **self.options)
         except (ValueError, TypeError, RuntimeError, MemoryError) as error:
             raise EmdataError(f"Cannot make {self.name}: {error}") from error
-        if not isinstance(network, nn.Module):
-            raise EmdataError(f"{self.name} must make an nn.Module, not {type(network).__name__}.")
-        return network
 
 
 def checked_options(
@@ -69,7 +66,7 @@ def checked_options(
         "batch_size": (batch_size, 2, MAX_BATCH_SIZE),
         "patience": (patience, 1, MAX_EPOCHS),
     }
-    direct = {
+    direct: dict[str, Any] = {
         name: whole_number(name.replace("_", "-"), *limit)
         for name, limit in limits.items()
         if limit[0] is not None

@@ -4,7 +4,9 @@ import importlib
 import inspect
 import re
 import runpy
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -73,12 +75,24 @@ def _attribute(source: str, name: str) -> Any:
         if not path.is_file():
             raise EmdataError(f"There is no file {path}. Give --model as FILE.py:NAME.")
         # Not an import, which would reuse a stale copy and leave __pycache__ behind.
-        contents = runpy.run_path(str(path))
+        with _importing_from(path.parent):
+            contents = runpy.run_path(str(path))
     else:
-        contents = vars(importlib.import_module(source))
+        with _importing_from(Path.cwd()):
+            contents = vars(importlib.import_module(source))
     if name not in contents:
         raise EmdataError(f"{source} has no {name!r}. Name a Model or a network's class in it.")
     return contents[name]
+
+
+@contextmanager
+def _importing_from(folder: Path) -> Iterator[None]:
+    """Let imports find the user's modules in `folder`, after all that is installed."""
+    sys.path.append(entry := str(folder.absolute()))
+    try:
+        yield
+    finally:
+        sys.path.remove(entry)
 
 
 def _fetch(origin: str, load: Callable[[], Any]) -> Any:

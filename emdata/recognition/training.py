@@ -11,18 +11,20 @@ from typing import Any
 import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
+from torch import nn
 
 import emdata
 from emdata.batching.layout import Filter
 from emdata.batching.samples import DEFAULT_MEMORY, Samples
 from emdata.cube import classes, conform
 from emdata.errors import EmdataError
+from emdata.identity import sha256_of
 from emdata.provenance import step_of
 from emdata.recognition.checkpoint import Checkpoint, save
 from emdata.recognition.evaluation import Evaluation, score_samples
 from emdata.recognition.exposure import Exposure
 from emdata.recognition.fitting import calibrate, fitted
-from emdata.recognition.folders import check_destination, fresh_folder
+from emdata.recognition.folders import check_destination, clear_leftovers, fresh_folder
 from emdata.recognition.parts import levels_of, parts_of
 from emdata.recognition.plan import Plan
 from emdata.recognition.plan import checked_options as checked_options
@@ -127,9 +129,9 @@ def train(
         log.warning(f"{plan.name} is solved in one step: it has no epochs or batches to set.")
 
     dataset, names = step_of(cube).id, classes(cube)
-    keeper = Keeper(folder, _identity(plan, dataset, training))
-    state = keeper.found(overwrite and resume is None)
     network = plan.build(training.shapes, len(names)).to(plan.device)
+    keeper = Keeper(folder, _identity(plan, network, dataset, training))
+    state = keeper.found(overwrite and resume is None)
     if state:
         log.warning(f"Resuming the training in {folder} after epoch {len(state.history.epochs)}.")
     elif plan.settings and out is None:
@@ -152,8 +154,9 @@ def train(
         )
         scores = score_samples(checkpoint, test, test.left_out, plan.device)
         checkpoint = replace(checkpoint, test=scores.summary())
-    save(checkpoint, folder, overwrite)
+        save(checkpoint, folder, overwrite)
     keeper.discard()
+    clear_leftovers(folder)
     return Run(folder, checkpoint, scores)
 
 
@@ -173,10 +176,11 @@ def _folder(
     return folder
 
 
-def _identity(plan: Plan, dataset: str, training: Samples) -> dict[str, Any]:
+def _identity(plan: Plan, network: nn.Module, dataset: str, training: Samples) -> dict[str, Any]:
     """All that the weights depend on, but for the machine."""
+    layers = {name: weights.shape for name, weights in network.named_parameters()}
     return {
-        "the data": dataset,
+        "the data": dataset[:12],
         "model": plan.name,
         "seed": plan.seed,
         "polarization": training.preprocessing.polarizations,
@@ -184,6 +188,7 @@ def _identity(plan: Plan, dataset: str, training: Samples) -> dict[str, Any]:
         **levels_of(training),
         **(asdict(plan.settings) if plan.settings else {}),
         **{f"the option {name}": value for name, value in plan.options.items()},
+        "the hash of the layers": sha256_of(layers)[:12],
         "precision": plan.precision,
         "the memory for streaming": training.memory if training.held is None else None,
         "emdata": emdata.__version__,

@@ -73,7 +73,7 @@ def silent_ship():
         (lambda: fleet(label=["tug"] * 3), {}, "one class, tug"),
         (silent_ship, {}, "no usable sample of ship2"),
         (lambda: fleet(phi=np.full(20, np.nan)), {}, "emdata split.*--by look"),
-        (fleet, {"model": "vgg"}, "one of resnet"),
+        (fleet, {"model": "vgg"}, "one of .*resnet"),
         (fleet, {"epochs": 0}, "--epochs"),
         (fleet, {"epochs": 10**12}, "--epochs"),
         (fleet, {"batch_size": 1}, "--batch-size"),
