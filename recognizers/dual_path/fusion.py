@@ -65,8 +65,8 @@ class CrossAttention(nn.Module):
             from recognizers.dual_path.fused.attention import Attention
 
             return Attention.apply(q, k, v, self.heads)
-        found = functional.scaled_dot_product_attention(*map(self._split, (q, k, v)))
-        return found.transpose(1, 2).flatten(2)
+        q, k, v = map(self._split, (q, k, v))
+        return functional.scaled_dot_product_attention(q, k, v).transpose(1, 2).flatten(2)
 
     def _split(self, x: Tensor) -> Tensor:
         return x.unflatten(-1, (self.heads, -1)).transpose(1, 2)

@@ -1,8 +1,9 @@
 """The dual-path network. Its ablations are options, and choices of inputs."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from itertools import combinations
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -144,7 +145,8 @@ class DualPath(Network):
 
     def attention(self, inputs: Mapping[str, Tensor]) -> dict[str, Tensor]:
         """Each block's attention weights, (batch, queries, keys)."""
-        pairs = zip(self._pairs(self._encode(inputs)).items(), self.blocks, strict=True)
+        blocks = cast(Iterable[CrossAttention], self.blocks)
+        pairs = zip(self._pairs(self._encode(inputs)).items(), blocks, strict=True)
         return {name: block.weights(*pair) for (name, pair), block in pairs}
 
     def activations(self, inputs: Mapping[str, Tensor]) -> dict[str, Tensor]:
