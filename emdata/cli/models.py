@@ -19,6 +19,10 @@ ModelOptions = Annotated[
         help="An option of the model or its training, from `emdata models --model`. Repeatable.",
     ),
 ]
+_FOOTNOTE = (
+    "+ and `by data`: it may store training samples, which cost more.\n"
+    "For a model's options, add --model NAME."
+)
 
 
 def parse_options(pairs: list[str] | None) -> dict[str, str]:
@@ -54,7 +58,7 @@ def models(
     rows = emdata.models(
         cube, model=model, options=options, length=length, classes=classes, channels=channels
     )
-    ending = "For a model's options, add --model NAME." if model is None else _options(rows[0])
+    ending = _FOOTNOTE if model is None else _options(rows[0])
     report(as_json, {"models": rows}, f"{_table(rows)}\n\n{ending}")
 
 
@@ -64,12 +68,13 @@ def _table(rows: list[dict[str, Any]]) -> str:
     lines = [("model", "inputs", "parameters", "MFLOPs", "")]
     for row in rows:
         unknown = "-" if row["problem"] else "by data"
+        more = "+" * row["stores_samples"]
         lines.append(
             (
                 row["name"] + " (default)" * row["default"],
                 ", ".join(row["inputs"]),
                 "-" if row["parameters"] is None else f"{row['parameters']:,}",
-                unknown if row["flops"] is None else f"{row['flops'] / 1e6:,.2f}",
+                unknown if row["flops"] is None else f"{row['flops'] / 1e6:,.2f}{more}",
                 row["problem"] or row["about"],
             )
         )

@@ -35,6 +35,8 @@ def models(
 ) -> list[dict[str, Any]]:
     """One dict for each model: its inputs, parameters, FLOPs for a sample, options and settings.
 
+    The FLOPs of a model that `stores_samples` leave those out, or are None if it has no others.
+
     Parameters
     ----------
     cube
@@ -96,6 +98,7 @@ def _row(plan: Plan, shapes: Mapping[str, tuple[int, int]], classes: int) -> dic
         "classes": classes,
         "parameters": None,
         "flops": None,
+        "stores_samples": False,
         "problem": None,
         "options": dict(plan.options),
         "settings": plan.settings and asdict(plan.settings),
@@ -105,8 +108,8 @@ def _row(plan: Plan, shapes: Mapping[str, tuple[int, int]], classes: int) -> dic
     try:
         network = plan.build(own, classes)
         # An empty buffer waits for training samples, and the cost depends on how many it gets.
-        known = all(buffer.numel() for buffer in network.buffers())
-        cost = flops(network, own) if known else None
+        row["stores_samples"] = not all(buffer.numel() for buffer in network.buffers())
+        cost = flops(network, own) if plan.settings or not row["stores_samples"] else None
     except (EmdataError, RuntimeError, TypeError) as error:
         return row | {"problem": str(error)}
     return row | {"parameters": parameter_count(network), "flops": cost}

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+import emdata
 from emdata import EmdataError
 from emdata.recognition.checkpoint import load, save
 from emdata.torch import Dataset
@@ -24,10 +25,9 @@ def test_the_folder_says_what_the_recognizer_is(run):
     assert (record["radar"]["center_hz"], record["radar"]["bandwidth_hz"]) == (3e9, 2e8)
 
 
-def test_statistics_come_back(run, cube, tmp_path):
+def test_statistics_come_back(cube, tmp_path):
+    emdata.train(cube, model="resnet-rcs", epochs=1, out=tmp_path / "new" / "run")
     data = Dataset(cube, inputs="rcs")
-    other = replace(run.checkpoint, preprocessing=data.preprocessing, shapes=data.samples.shapes)
-    save(other, tmp_path / "new" / "run")
     again = Dataset(cube, preprocessing=load(tmp_path / "new" / "run").preprocessing)
     np.testing.assert_array_equal(again[3][0]["rcs"], data[3][0]["rcs"])
 

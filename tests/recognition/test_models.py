@@ -166,12 +166,14 @@ def test_a_model_must_be_able_to_read_the_data(cube, tmp_path):
     )
 
 
-def test_the_list_agrees_with_a_training(run, cube, cli):
+def test_the_list_agrees_with_a_training(cube, cli, tmp_path):
+    run = emdata.train(cube, model="resnet", epochs=1, out=tmp_path / "run")
     emdata.Store().commit(cube, "ships")
     (row,) = cli("models", "ships", "--model", run.checkpoint.model, "--json").json["models"]
     assert all(row[key] == run.checkpoint.training[key] for key in ("parameters", "flops"))
     rows = cli("models", "--length", 9, "--channels", 2, "--json").json["models"]
     assert [(row["name"], row["problem"]) for row in rows] == [(name, None) for name in MODELS]
+    assert next(r for r in rows if r["name"] == "svm")["flops"] is None
     assert "learning_rate" in cli("models", "--model", "resnet").out
     assert cli("models", "--length", 10**9).code == cli("models", "--option", "a=1").code == 2
 
