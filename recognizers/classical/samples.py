@@ -80,7 +80,7 @@ class Solved(nn.Module):
         """Fit to the training samples. Only the validation samples choose among settings."""
         generator = torch.Generator().manual_seed(self.seed)
         room = max(MOST_VALUES // self.width, self.classes)
-        known, count = self._collect(training, min(self.limit, room), generator)
+        known, count = self.collect(training, min(self.limit, room), generator)
         if not count:
             raise ValueError("There are no training samples.")
         known = known[ranks(known.y) < self.class_limit]
@@ -90,7 +90,7 @@ class Solved(nn.Module):
                 f"classes: at most {self.limit:,} (the model's option `samples`), {room:,} of "
                 f"this length, and {min(self.limit, self.class_limit):,} of one class."
             )
-        held, _ = self._collect(validation or (), min(_VALIDATION_SAMPLES, room), generator)
+        held, _ = self.collect(validation or (), min(_VALIDATION_SAMPLES, room), generator)
         device = next(self.buffers()).device
         self.cpu()
         with torch.no_grad():
@@ -103,7 +103,7 @@ class Solved(nn.Module):
         """Fill the buffers, on the CPU. The samples come in random order."""
         raise NotImplementedError
 
-    def _collect(
+    def collect(
         self, batches: Stream, limit: int, generator: torch.Generator
     ) -> tuple[Labelled, int]:
         """A shuffled draw from the batches, and how many samples they hold."""

@@ -1,0 +1,203 @@
+"""A convolutional network that learns each class by sector of aspect."""
+
+import math
+from collections.abc import Mapping
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import cross_entropy
+
+from recognizers.classical.samples import Stream
+from recognizers.keel.amplitudes import OUTLINE, VIEWS, Compression, outline, ripple
+from recognizers.keel.library import Library
+from recognizers.keel.variation import Variation
+from recognizers.model import Shapes
+from recognizers.options import check_choice, check_count, check_number
+
+_STAGES = 1, 1.5, 2, 3, 3
+"""The channels of the stem and of each halving stage, in units of `width`."""
+_STEM_CELLS = 220
+_LAST_CELLS = 16
+_HIDDEN = 256
+_SECTOR_BLUR = 0.6
+_SMOOTHING = 0.05
+_LEVEL_JITTER = 0.1
+_SAMPLES_FOR_SCALE = 4096
+
+
+def _stage(inputs: int, outputs: int, kernel: int, stride: int) -> nn.Sequential:
+    # Only 2-D layers have the channels-last layout that is fastest on a CPU.
+    return nn.Sequential(
+        nn.Conv2d(inputs, outputs, (1, kernel), (1, stride), (0, kernel // 2), bias=False),
+        nn.BatchNorm2d(outputs),
+        nn.ReLU(inplace=True),
+    )
+
+
+def off_the_bow(azimuths: Tensor) -> Tensor:
+    """From 0° to 180°, to port and starboard alike."""
+    return ((azimuths + 180) % 360 - 180).abs()
+
+
+class SectorHead(nn.Module):
+    """Scores each class in each sector of aspect. A class's probability is the sum over them."""
+
+    span: Tensor
+
+    def __init__(self, classes: int, sectors: int) -> None:
+        super().__init__()
+        self.shape = classes, sectors
+        self.linear = nn.Linear(_HIDDEN, classes * sectors)
+        self.register_buffer("span", torch.tensor([0.0, 180.0]))
+
+    def adapt(self, azimuths: Tensor) -> None:
+        """Spread the sectors over the training aspects."""
+        known = off_the_bow(azimuths[azimuths.isfinite()])
+        if len(known) and known.max() > known.min() + 1:
+            self.span.copy_(torch.stack(known.aminmax()))
+
+    def forward(self, embedding: Tensor) -> Tensor:
+        return self._joint(embedding).logsumexp(dim=2)
+
+    def loss(self, embedding: Tensor, labels: Tensor, azimuths: Tensor) -> Tensor:
+        """The cross-entropy of the class, plus that of class and sector where that is known."""
+        joint, (_, sectors) = self._joint(embedding), self.shape
+        place = (off_the_bow(azimuths) - self.span[0]) / self.span.diff() * (sectors - 1)
+        distance = torch.arange(sectors, device=place.device) - place[:, None]
+        wanted = (distance.square() / (-2 * _SECTOR_BLUR**2)).softmax(dim=1).nan_to_num()
+        own = joint[torch.arange(len(labels), device=labels.device), labels]
+        by_class = cross_entropy(joint.logsumexp(dim=2), labels, label_smoothing=_SMOOTHING)
+        return by_class - (wanted * own).sum(dim=1).mean()
+
+    def _joint(self, embedding: Tensor) -> Tensor:
+        return self.linear(embedding).float().log_softmax(dim=1).unflatten(1, self.shape)
+
+
+class Keel(nn.Module):
+    """Reads `hrrp`, with `features` if `shapes` has them, or else `rcs`. See docs/keel.md."""
+
+    def __init__(
+        self,
+        shapes: Shapes,
+        classes: int,
+        *,
+        width: int = 32,
+        sectors: int = 12,
+        positions: bool = True,
+        library: bool = True,
+        varied: float = 0.6,
+        turn: float = 6.0,
+        stretch: float = 0.02,
+        shift: float = 1.0,
+        drift: float = 0.05,
+        fading: float = 0.3,
+        clutter: float = 1.0,
+    ) -> None:
+        super().__init__()
+        check_count("width", width, 2, 512)
+        check_count("sectors", sectors, 1, 180)
+        check_choice("positions", positions)
+        check_choice("library", library)
+        for name, value, below in [
+            ("turn", turn, 90),
+            ("stretch", stretch, 1),
+            ("shift", shift, 1000),
+            ("drift", drift, 1),
+            ("fading", fading, 3),
+            ("clutter", clutter, 100),
+        ]:
+            check_number(name, value, below)
+        if not 0 <= varied <= 1:
+            raise ValueError(f"varied is a share from 0 to 1, not {varied!r}")
+        self.variation = Variation(varied, turn, stretch, shift, drift, fading, clutter)
+        self.reads = "hrrp" if "hrrp" in shapes else "rcs"
+        channels, length = shapes[self.reads]
+        self.compression = Compression()
+
+        stride = min(math.ceil(length / _STEM_CELLS), 4)
+        stages = [_stage(VIEWS * channels, width, 2 * stride + 3, stride)]
+        cells, last = math.ceil(length / stride), width
+        while len(stages) < len(_STAGES) or cells > _LAST_CELLS:
+            wide = round(width * _STAGES[min(len(stages), len(_STAGES) - 1)])
+            stages.append(_stage(last, wide, 5, 2))
+            cells, last = math.ceil(cells / 2), wide
+        self.stages = nn.Sequential(*stages).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+        self.pooled = nn.Linear(2 * last, _HIDDEN, bias=False)
+        self.placed = nn.Linear(cells * last, _HIDDEN, bias=False) if positions else None
+        levels = math.prod(shapes["features"]) if "features" in shapes else 0
+        levels = channels * OUTLINE if self.reads == "rcs" else levels
+        self.level = (
+            nn.Sequential(nn.Linear(levels, 64), nn.GELU(), nn.Linear(64, _HIDDEN, bias=False))
+            if levels
+            else None
+        )
+        self.hidden = nn.Sequential(
+            *(nn.BatchNorm1d(_HIDDEN), nn.GELU(), nn.Dropout(0.1)),
+            nn.Linear(_HIDDEN, _HIDDEN, bias=False),
+            *(nn.BatchNorm1d(_HIDDEN), nn.GELU(), nn.Dropout(0.1)),
+        )
+        self.head = SectorHead(classes, sectors)
+        self.library = Library({self.reads: (channels, length)}, classes) if library else None
+
+    def prepare(self, training: Stream) -> None:
+        """Take the scale of the profiles and the span of aspects from the first samples."""
+        profiles, azimuths = [], []
+        for inputs, _, angles in training:
+            profiles.append(self._profiles(inputs))
+            azimuths.append(angles[:, 1])
+            if sum(map(len, azimuths)) >= _SAMPLES_FOR_SCALE:
+                break
+        self.compression.adapt(torch.cat(profiles))
+        self.head.adapt(torch.cat(azimuths))
+
+    def forward(self, inputs: Mapping[str, Tensor]) -> Tensor:
+        logits = self._logits(inputs)
+        return logits if self.library is None else self.library(logits, inputs)
+
+    def loss(self, inputs: Mapping[str, Tensor], labels: Tensor, angles: Tensor) -> Tensor:
+        """On varied profiles. The azimuths only say how a turn stretches each, and its sector."""
+        linear, azimuths = self.variation(self._linear(inputs), angles[:, 1])
+        if (levels := self._levels(inputs)) is not None:
+            levels = levels + _LEVEL_JITTER * torch.randn_like(levels)
+        return self.head.loss(self._embedding(linear, levels), labels, azimuths)
+
+    def solve(self, training: Stream, validation: Stream | None) -> None:
+        """Fill the library, if validation shows that it helps."""
+        if self.library is not None and validation is not None:
+            self.library.choose(self._logits, training, validation)
+
+    def activations(self, inputs: Mapping[str, Tensor]) -> dict[str, Tensor]:
+        """What the first, the middle and the last convolution give."""
+        x, found = self._image(self._linear(inputs)), {}
+        for number, stage in enumerate(self.stages, 1):
+            x = stage(x)
+            if number in (1, 3, len(self.stages)):
+                found[f"convolution {number}"] = x[:, :, 0]
+        return found
+
+    def _profiles(self, inputs: Mapping[str, Tensor]) -> Tensor:
+        return inputs["hrrp"] if self.reads == "hrrp" else ripple(inputs["rcs"])
+
+    def _linear(self, inputs: Mapping[str, Tensor]) -> Tensor:
+        return self.compression.linear(self._profiles(inputs))
+
+    def _levels(self, inputs: Mapping[str, Tensor]) -> Tensor | None:
+        if self.level is None:
+            return None
+        return (inputs["features"] if self.reads == "hrrp" else outline(inputs["rcs"])).flatten(1)
+
+    def _image(self, linear: Tensor) -> Tensor:
+        return self.compression(linear).unsqueeze(2).contiguous(memory_format=torch.channels_last)
+
+    def _embedding(self, linear: Tensor, levels: Tensor | None) -> Tensor:
+        cells = self.stages(self._image(linear))[:, :, 0].transpose(1, 2)
+        joined = self.pooled(torch.cat([cells.mean(dim=1), cells.amax(dim=1)], dim=1))
+        if self.placed is not None:
+            joined = joined + self.placed(cells.flatten(1))
+        if self.level is not None:
+            joined = joined + self.level(levels)
+        return self.hidden(joined)
+
+    def _logits(self, inputs: Mapping[str, Tensor]) -> Tensor:
+        return self.head(self._embedding(self._linear(inputs), self._levels(inputs)))
