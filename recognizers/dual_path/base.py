@@ -1,34 +1,15 @@
-"""What the family's networks share: checking options, counting operations, and solving."""
+"""What the family's networks share: a limit on length, counting operations, and solving."""
 
 import copy
-import math
 from collections.abc import Callable, Mapping
 
 import torch
 from torch import Tensor, nn
 
 from recognizers.classical.samples import Solved, Stream
-from recognizers.light.windows import check_count
 from recognizers.model import Shapes
 
 LONGEST = 32_768
-
-
-def check_number(name: str, value: object, below: float = math.inf) -> None:
-    """Refuse all but a number from 0 up to the limit."""
-    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value < below:
-        limit = "" if below == math.inf else f" and under {below:g}"
-        raise ValueError(f"{name} must be a number of at least 0{limit}, not {value!r}")
-
-
-def check_counts(name: str, values: object, most: int, like: tuple[int, ...] | None = None) -> None:
-    """Refuse all but a whole number for each layer. `like` says how many layers there are."""
-    counts = range(1, 9) if like is None else [len(like)]
-    if not isinstance(values, tuple | list) or len(values) not in counts:
-        count = "1 to 8" if like is None else len(like)
-        raise ValueError(f"{name} must list {count} numbers, one for each layer, not {values!r}")
-    for value in values:
-        check_count(f"each of {name}", value, 1, most)
 
 
 class Network(nn.Module):

@@ -6,10 +6,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from recognizers.dual_path.base import Network, check_number
+from recognizers.dual_path.base import Network
 from recognizers.dual_path.encoders import SweepEncoder, unit_power
-from recognizers.light.windows import check_count
 from recognizers.model import Shapes
+from recognizers.options import check_count, check_number
 
 
 def _normalized(inputs: int, outputs: int, taps: int, stride: int = 1) -> list[nn.Module]:

@@ -10,8 +10,8 @@ from recognizers.classical.ridge import Ridge
 from recognizers.classical.samples import Labelled, Stream
 from recognizers.dual_path.base import Derived, Network
 from recognizers.dual_path.encoders import stages, unit_power
-from recognizers.light.windows import check_count
 from recognizers.model import Shapes
+from recognizers.options import check_count
 
 _FILTERS, _KERNELS = (32, 64, 128), (7, 5, 3)
 

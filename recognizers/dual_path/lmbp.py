@@ -8,10 +8,10 @@ from torch import Tensor
 from torch.nn import functional
 
 from recognizers.classical.samples import Labelled, Stream
-from recognizers.dual_path.base import Derived, Network, check_number
+from recognizers.dual_path.base import Derived, Network
 from recognizers.dual_path.marquardt import Layers, descend, hidden_units, outputs
-from recognizers.light.windows import check_count
 from recognizers.model import Shapes
+from recognizers.options import check_count, check_number
 
 MOST_WEIGHTS = 3000
 """In one classifier. A step solves a system of this size."""

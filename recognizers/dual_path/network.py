@@ -8,11 +8,11 @@ from typing import cast
 import torch
 from torch import Tensor, nn
 
-from recognizers.dual_path.base import Network, check_counts, check_number
+from recognizers.dual_path.base import Network
 from recognizers.dual_path.encoders import ProfileEncoder, StatisticsEncoder, SweepEncoder
 from recognizers.dual_path.fusion import CrossAttention, Mixture
-from recognizers.light.windows import check_choice, check_count
 from recognizers.model import Shapes
+from recognizers.options import check_choice, check_count, check_counts, check_number
 
 BRANCHES = ("hrrp", "rcs", "features")
 
