@@ -8,11 +8,13 @@ import numpy as np
 import torch
 import xarray as xr
 from numpy.typing import ArrayLike
+from torch import distributed
 from torch.utils import data
 
 from emdata.batching import epochs
 from emdata.batching.inputs import Preprocessing, input_names, with_inputs
 from emdata.batching.layout import Filter, Layout, Rows, select
+from emdata.batching.ranks import Share
 from emdata.batching.samples import DEFAULT_MEMORY, Samples, gather
 from emdata.cube import PARTS, classes
 from emdata.errors import EmdataError
@@ -21,6 +23,8 @@ from emdata.signal import augmentation
 
 MAX_BATCH_SIZE = 2**31
 _MAX_WORKERS = 4096
+_MAX_RANKS = 1_000_000
+_WHOLE = Share()
 
 Inputs = dict[str, torch.Tensor]
 
@@ -103,7 +107,9 @@ class Loader(data.IterableDataset[tuple[Any, ...]]):
     """Batches of samples: one epoch for each iteration. `loader` makes one from a cube.
 
     `classes` names the labels, and `left_out` counts the samples that were not usable. With
-    `angles`, the labels are followed by θ and φ in degrees, as float32 (batch, 2).
+    `angles`, the labels are followed by θ and φ in degrees, as float32 (batch, 2). `share` is
+    the whole epoch unless given, also in a process group. None is that too, but refuses to run in
+    a group, whose ranks would all get the same batches by accident.
     """
 
     def __init__(
@@ -118,6 +124,7 @@ class Loader(data.IterableDataset[tuple[Any, ...]]):
         identities: bool = False,
         angles: bool = False,
         redraw: Callable[[int], xr.Dataset] | None = None,
+        share: Share | None = _WHOLE,
     ) -> None:
         self.samples, self.classes = samples, list(classes)
         self.preprocessing, self.left_out = samples.preprocessing, samples.left_out
@@ -126,29 +133,44 @@ class Loader(data.IterableDataset[tuple[Any, ...]]):
         self._labels = samples.labels(classes)
         self._angles = _angles_of(samples) if angles else None
         self._counter = _EpochCounter()
+        self._share, self._expects_no_group = share or _WHOLE, share is None
+        self._batches = self._share.batches(len(samples), batch_size, drop_last)
 
     def __len__(self) -> int:
-        """The batches in an epoch."""
-        whole, rest = divmod(len(self.samples), self.batch_size)
-        return whole + (rest > 0 and not self._drop_last)
+        """The batches in an epoch, on each rank."""
+        return self._batches
+
+    def __getstate__(self) -> dict[str, Any]:
+        self._check_group()  # A spawned worker cannot see its parent's group.
+        return vars(self)
 
     def set_epoch(self, epoch: int) -> None:
         """Give the next iteration the order of this epoch, counted from 0."""
         self._counter.set(whole_number("epoch", epoch, 0, 2**31 - 2))
 
     def __iter__(self) -> Iterator[tuple[Any, ...]]:
+        self._check_group()
         worker = data.get_worker_info()
         number, workers = (0, 1) if worker is None else (worker.id, worker.num_workers)
         epoch = self._counter.begin(number, workers)
         shuffle = np.random.default_rng([epoch, self.seed]) if self.shuffle else None
         samples = self.samples
-        if self._redraw and epoch:
-            samples = samples.redrawn(self._redraw(epoch))
-        loads = epochs.plan(samples, self.batch_size, shuffle, self._drop_last)
-        return self._serve(samples, loads[number::workers])
+        loads = epochs.plan(samples, self.batch_size, shuffle, self._drop_last, self._share)
+        loads = loads[number::workers]
+        if self._redraw and epoch and loads:
+            needed = np.concatenate([batch for load in loads for batch in load])
+            samples = samples.redrawn(self._redraw(epoch), needed)
+        return self._serve(samples, loads)
 
-    def _serve(self, samples: Samples, loads: Sequence[Rows]) -> Iterator[tuple[Any, ...]]:
-        for positions, inputs in epochs.batches(samples, loads, self.batch_size):
+    def _check_group(self) -> None:
+        if self._expects_no_group and _share_in_group():
+            raise EmdataError(
+                "This loader was made before the process group, so every rank would get every "
+                "sample. Make it after init_process_group, or give it `rank` and `world_size`."
+            )
+
+    def _serve(self, samples: Samples, loads: Sequence[epochs.Load]) -> Iterator[tuple[Any, ...]]:
+        for positions, inputs in epochs.batches(samples, loads):
             batch: tuple[Any, ...] = _tensors(inputs), torch.from_numpy(self._labels[positions])
             if self._angles is not None:
                 batch += (torch.from_numpy(self._angles.take(positions, axis=0)),)
@@ -169,6 +191,8 @@ def loader(
     drop_last: bool = False,
     identities: bool = False,
     augment: Mapping[str, Any] | None = None,
+    rank: int | None = None,
+    world_size: int | None = None,
     **options: Any,
 ) -> Loader:
     """Batches of (dict of float32 (batch, channels, length), int64 labels).
@@ -180,7 +204,11 @@ def loader(
 
     `augment`, such as {"scr": 10}, holds options of `emdata.augment` for a clean cube. The
     training part then gets new clutter and noise each epoch, and other parts keep the first.
+
+    `rank` and `world_size`, by default those of `torch.distributed`, share out each epoch: the
+    ranks get the same number of batches, and no sample twice. All must give the same `seed`.
     """
+    share = _share(rank, world_size)
     batch_size, seed = whole_number("batch-size", batch_size, 1, MAX_BATCH_SIZE), valid_seed(seed)
     redraw = None if augment is None else partial(_epochs_draws, cube, {"seed": seed, **augment})
     training = split in ("train", "auto") or "split" not in cube.variables
@@ -194,7 +222,25 @@ def loader(
         drop_last=drop_last,
         identities=identities,
         redraw=redraw if training else None,
+        share=share,
     )
+
+
+def _share(rank: int | None, world_size: int | None) -> Share | None:
+    if rank is None and world_size is None:
+        return _share_in_group()
+    if world_size is None or (rank is None and world_size != 1):
+        raise EmdataError("Give both `rank` and `world_size`, or world_size=1 for every sample.")
+    world_size = whole_number("world-size", world_size, 1, _MAX_RANKS)
+    return Share(whole_number("rank", rank or 0, 0, world_size - 1), world_size)
+
+
+def _share_in_group() -> Share | None:
+    """This process's share, if it is one of several in an initialized process group."""
+    joined = distributed.is_available() and distributed.is_initialized()
+    if joined and distributed.get_world_size() > 1:
+        return Share(distributed.get_rank(), distributed.get_world_size())
+    return None
 
 
 def _epochs_draws(clean: xr.Dataset, options: Mapping[str, Any], epoch: int) -> xr.Dataset:

@@ -8,59 +8,67 @@ import math
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from itertools import accumulate, pairwise
 
 import numpy as np
 
 from emdata.batching.layout import Rows
+from emdata.batching.ranks import Share
 from emdata.batching.samples import Samples
 from emdata.batching.scaling import Values
 
 _BUFFER_BYTES = 128 << 20
 _PIECES_PER_SHIP = 2  # in each buffer, where the pieces can be that small
 
+Load = Sequence[Rows]
+"""The positions of each of its batches."""
+
 
 def plan(
-    samples: Samples, batch_size: int, shuffle: np.random.Generator | None, drop_last: bool
-) -> list[Rows]:
-    """The positions in each load. Every sample is in one, but those of a dropped last batch."""
-    size = batch_size if samples.held is not None else _buffer_size(samples, batch_size)
+    samples: Samples,
+    batch_size: int,
+    shuffle: np.random.Generator | None,
+    drop_last: bool,
+    share: Share,
+) -> list[Load]:
+    """A rank's loads. Every sample is in one of some rank, but those of a dropped last batch."""
+    edges, run = share.edges(len(samples), batch_size, drop_last), share.run(len(samples))
+    in_a_load = 1 if samples.held is not None else _buffer_batches(samples, batch_size, share)
     if shuffle is None:
-        order = np.arange(len(samples))
+        order = np.arange(len(samples))[run]
     elif samples.held is not None:
-        order = shuffle.permutation(len(samples))
+        order = shuffle.permutation(len(samples))[run]
     else:
-        order = _by_pieces(samples, size, shuffle)
+        size = in_a_load * batch_size
+        order = _by_pieces(samples, size, shuffle)[run]
         for start in range(0, order.size, size):
             shuffle.shuffle(order[start : start + size])
-    if drop_last:
-        order = order[: order.size - order.size % batch_size]
-    return [order[start : start + size] for start in range(0, order.size, size)]
+    cut = [order[start:stop] for start, stop in pairwise(edges)]
+    return [cut[start : start + in_a_load] for start in range(0, len(cut), in_a_load)]
 
 
-def batches(
-    samples: Samples, loads: Sequence[Rows], batch_size: int
-) -> Iterator[tuple[Rows, dict[str, Values]]]:
+def batches(samples: Samples, loads: Sequence[Load]) -> Iterator[tuple[Rows, dict[str, Values]]]:
     """The positions and the inputs of each batch. A buffer is read while the last one is used."""
     if samples.held is not None or not loads:
-        yield from ((load, samples.fetch(load)) for load in loads)
+        yield from ((batch, samples.fetch(batch)) for load in loads for batch in load)
         return
     with ThreadPoolExecutor(1) as ahead:
-        coming = ahead.submit(samples.fetch, loads[0])
+        coming = ahead.submit(samples.fetch, np.concatenate(loads[0]))
         for number, load in enumerate(loads, start=1):
             buffer = coming.result()
             if number < len(loads):
-                coming = ahead.submit(samples.fetch, loads[number])
-            for start in range(0, load.size, batch_size):
-                cut = slice(start, start + batch_size)
+                coming = ahead.submit(samples.fetch, np.concatenate(loads[number]))
+            for batch, stop in zip(load, accumulate(map(len, load)), strict=True):
+                cut = slice(stop - batch.size, stop)
                 # A copy, because a view that the caller keeps would keep the whole buffer.
-                yield load[cut], {name: values[cut].copy() for name, values in buffer.items()}
+                yield batch, {name: values[cut].copy() for name, values in buffer.items()}
 
 
-def _buffer_size(samples: Samples, batch_size: int) -> int:
-    """Samples in a buffer: whole batches, two buffers to the budget, the last not much smaller."""
+def _buffer_batches(samples: Samples, batch_size: int, share: Share) -> int:
+    """Batches in a buffer: two buffers to the budget, and the last not much smaller."""
     most = max(1, min(samples.memory / 2, _BUFFER_BYTES) // (samples.sample_bytes * batch_size))
-    total = max(1, math.ceil(len(samples) / batch_size))
-    return math.ceil(total / math.ceil(total / most)) * batch_size
+    total = max(1, math.ceil(len(samples) / (share.world_size * batch_size)))
+    return math.ceil(total / math.ceil(total / most))
 
 
 def _by_pieces(samples: Samples, buffer_size: int, shuffle: np.random.Generator) -> Rows:

@@ -52,16 +52,20 @@ class Samples:
         """Some of the samples. They share what is in RAM."""
         return replace(self, rows=self.rows[mask], live=self.live[mask], places=self.places[mask])
 
-    def redrawn(self, cube: xr.Dataset) -> Self:
-        """The same samples, scaled alike, from a cube that differs only in its random draws."""
+    def redrawn(self, cube: xr.Dataset, needed: Rows) -> Self:
+        """The same samples, scaled alike, from a cube that differs only in its random draws.
+
+        Only those at the `needed` positions may be fetched from the result.
+        """
         layout, _ = self.preprocessing.select(cube, Filter(self.layout.polarizations))
         fresh = replace(
             self, layout=layout, reader=Reader(layout.cube, self.preprocessing.inputs), held=None
         )
         if self.held is None:
             return fresh
-        everything = np.arange(len(self))
-        return replace(fresh, held=fresh.fetch(everything), places=everything)
+        places = np.full(len(self), needed.size)
+        places[needed] = np.arange(needed.size)
+        return replace(fresh, held=fresh.fetch(needed), places=places)
 
     def labels(self, classes: Sequence[str]) -> np.ndarray:
         """Each sample's class as an index into `classes`, or −1 if it is not there."""
