@@ -125,6 +125,8 @@ def ingest(
     from emdata.provenance import step_of
 
     target = Store(store)
+    if not dry_run:
+        target.writable()
     options = {
         "ship": ship,
         "label": parse_labels(label or []),

@@ -106,7 +106,7 @@ class Bucket:
         """
         marks = self.root / "tmp" / version.id
         own = marks / sha256_of(version.manifest["files"])[:16]
-        own.write_bytes(b"")
+        own.write_bytes(b"copying")
         self.claims.append(own)
         rivals = marks.objects()
         now, found = rivals.pop(own, None), folder.objects()

@@ -113,12 +113,12 @@ class S3Path:
     def write_bytes(self, data: bytes) -> None:
         """Make the object in one step. The server refuses bytes that changed on the way."""
         md5 = base64.b64encode(hashlib.md5(data, usedforsecurity=False).digest()).decode()
-        self._call("put_object", Key=self._key, Body=data, ContentMD5=md5, timeout=None)
+        self._call("put_object", Key=self._key, Body=data, ContentMD5=md5, moves_data=True)
 
     def copy_from(self, source: "S3Path") -> None:
         """Make the object from another, within the server."""
         origin = {"Bucket": source.bucket, "Key": source._key}
-        self._call("copy_object", Key=self._key, CopySource=origin, timeout=None)
+        self._call("copy_object", Key=self._key, CopySource=origin, moves_data=True)
 
     def unlink(self) -> None:
         self._call("delete_object", Key=self._key)
@@ -139,7 +139,8 @@ class S3Path:
                 return
             query["ContinuationToken"] = page["NextContinuationToken"]
 
-    def _call(self, method: str, timeout: float | None = _PATIENCE_S, **arguments: Any) -> Any:
+    def _call(self, method: str, moves_data: Any = False, **arguments: Any) -> Any:
+        timeout = None if moves_data else _PATIENCE_S
         with _explained(self) as s3:
             return s3.call_s3(method, Bucket=self.bucket, timeout=timeout, **arguments)
 
@@ -193,4 +194,7 @@ def _reason(error: Exception, code: str | None, status: int | None) -> str:
     if isinstance(error, boto.ConnectionError | boto.HTTPClientError | TimeoutError):
         said = said or f"nothing came in {_PATIENCE_S} s"
         return f"the server does not answer ({said}). Check the network and {_ENDPOINT}."
-    return f"{said}{f' ({code})' if code else ''}. Check {_ENDPOINT} and your other AWS settings."
+    if status and status >= 500:
+        return f"the server failed ({code}). Try again: a copy resumes where it stopped."
+    said = f"the server answers {code}" if code else said
+    return f"{said}. Check {_ENDPOINT}, your credentials and your other AWS settings."
