@@ -2,9 +2,13 @@
 
 import glob
 import os
+import re
+from collections.abc import Iterable
 from pathlib import Path
 
 from emdata.errors import EmdataError
+
+_DEVICES = re.compile(r"(?i)(con|prn|aux|nul|com\d|lpt\d) *(\..*)?")
 
 
 def expand(path: Path) -> list[Path]:
@@ -16,6 +20,21 @@ def expand(path: Path) -> list[Path]:
         if matches := glob.glob(pattern, recursive=True):  # noqa: PTH207 (it may be absolute)
             return [_absolute(Path(match)) for match in matches]
     raise EmdataError(f"{path} does not exist. Give a file, a folder or a pattern that matches.")
+
+
+def with_matches(paths: Iterable[Path]) -> list[Path]:
+    """`paths` in their order, each wildcard replaced by its matches. Windows' shells leave them."""
+    found = []
+    for path in paths:
+        wild = set("*?") & set(str(path)) and not os.path.lexists(path)
+        found += sorted(expand(path)) if wild else [path]
+    return found
+
+
+def file_name(text: str) -> str:
+    """`text` as a name that every file system takes, and that Windows does not see as a device."""
+    name = re.sub(r'[\x00-\x1f<>:"/\\|?*]|^[. ]|[. ]$|^$', "_", text)
+    return f"_{name}" if _DEVICES.fullmatch(name) else name
 
 
 def _absolute(path: Path) -> Path:

@@ -43,13 +43,19 @@ def compare(
     """Tabulate the test scores of checkpoints, with means and 95% intervals over their seeds."""
     from emdata.execution import running_on
     from emdata.outputs import vacant, written_aside
+    from emdata.paths import with_matches
 
     by_name = _FORMATS.get(out.suffix.lower() if out else "", "text")
     kind = choice("format", kind or by_name, _FORMATS.values())
     target = out and vacant(out, overwrite)
     with running_on(workers, scheduler):
         table = emdata.compare(
-            folders, store=store, polarization=polarization, scr=scr, snr=snr, measures=measure
+            with_matches(folders),
+            store=store,
+            polarization=polarization,
+            scr=scr,
+            snr=snr,
+            measures=measure,
         )
     text = comparison_text(table) + "\n"
     if kind != "text":

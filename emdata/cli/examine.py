@@ -10,6 +10,7 @@ import typer
 import emdata
 from emdata.cli import common
 from emdata.cli.common import AsJson, Overwrite, Ref, Scheduler, StorePath, Workers, take
+from emdata.paths import file_name
 from emdata.store import Store, Version
 from emdata.wording import count
 
@@ -123,4 +124,4 @@ def _tally(checked: "Audit") -> str:
 
 def _file_for(version: Version, ending: str) -> Path:
     """A file in this folder, whatever characters the version's name has."""
-    return Path(re.sub(r"[^\w.-]+", "_", version.name[:60] + ending).lstrip(".-"))
+    return Path(file_name(re.sub(r"[^\w.-]+", "_", version.name[:60] + ending).lstrip(".-")))

@@ -75,6 +75,7 @@ def figure(
     """Draw learning curves, confusion, accuracy, embeddings or what a network attends to."""
     from emdata.execution import running_on, torch_threads
     from emdata.options import choice
+    from emdata.paths import with_matches
     from emdata.recognition.figures import KINDS
 
     kind = choice("kind", kind, KINDS)
@@ -82,7 +83,7 @@ def figure(
     with running_on(workers, scheduler), torch_threads():
         drawn = emdata.figure(
             kind,
-            folders,
+            with_matches(folders),
             None if data is None else Store(store).open(data),
             out=out,
             labels=label or (),

@@ -1,7 +1,6 @@
 """Cubes as folders of CST far-field tables, which `emdata.formats.cst` reads."""
 
 import math
-import re
 from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 from functools import partial
@@ -16,6 +15,7 @@ from emdata.errors import EmdataError
 from emdata.execution import progress, worker_count
 from emdata.formats.cst import reference_phase_deg
 from emdata.jit import kernel
+from emdata.paths import file_name
 from emdata.units import RCS_FLOOR_DBSM
 
 _HEADINGS = (
@@ -26,7 +26,6 @@ _COLUMN_ENDS = np.array([13, 27, 45, 65, 85, 105, 125, 145])
 _SCIENTIFIC = np.array([False, False, True, True, False, True, False, True])
 _ROW_BYTES = 151
 _MOST_AXIAL_RATIO_DB = 40
-_RESERVED = re.compile(r"(?i)(con|prn|aux|nul|com\d|lpt\d)(\..*)?")
 _SPACE, _LF, _PLUS, _MINUS, _POINT, _ZERO, _E = b" \n+-.0e"
 
 
@@ -71,8 +70,7 @@ def _ship_folders(root: Path, ships: list[str]) -> list[Path]:
     taken: dict[str, str] = {}
     folders = []
     for ship in ships:
-        name = re.sub(r'[\x00-\x1f<>:"/\\|?*]|^[. ]|[. ]$|^$', "_", ship)
-        folder = root / ("_" + name if _RESERVED.fullmatch(name) else name)
+        folder = root / file_name(ship)
         if (other := taken.setdefault(folder.name.casefold(), ship)) != ship:
             raise EmdataError(f"The ships {other!r} and {ship!r} would share {folder}. Rename one.")
         if folder.exists():

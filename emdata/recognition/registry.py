@@ -40,12 +40,12 @@ def model_names() -> list[str]:
 
 def find(model: ModelLike) -> Named:
     """The model that a user asks for. This runs the user's file, if one is named."""
+    if isinstance(model, str) and model.endswith(".py"):  # first, since C:\mine.py has a colon
+        raise EmdataError(f"Name the model in that file too, as in --model {model}:MyNetwork.")
     if isinstance(model, str) and ":" in model:
         source, _, name = model.rpartition(":")
         return _own(name, _fetch(model, lambda: _attribute(source, name)), model)
     if isinstance(model, str):
-        if model.endswith(".py"):
-            raise EmdataError(f"Name the model in that file too, as in --model {model}:MyNetwork.")
         return registered(
             model if model in model_names() else choice("model", model, model_names())
         )

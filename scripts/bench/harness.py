@@ -32,7 +32,7 @@ def measure(command: Sequence[object]) -> Measurement:
     """Run a command. Memory is the peak resident size of it and its children, sampled."""
     if hasattr(os, "sync"):
         os.sync()  # an earlier run's unwritten data must not slow this one
-    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
+    with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
         start, peak = time.perf_counter(), 0
         process = psutil.Popen([str(word) for word in command], stdout=output, stderr=errors)
         family, rounds = [process], 0
@@ -49,9 +49,9 @@ def measure(command: Sequence[object]) -> Measurement:
         output.seek(0)
         errors.seek(0)
         if process.returncode:
-            print(errors.read(), file=sys.stderr)
+            print(errors.read().decode(errors="replace"), file=sys.stderr)
             raise subprocess.CalledProcessError(process.returncode, process.args)
-        return Measurement(seconds, peak / 1e6, output.read())
+        return Measurement(seconds, peak / 1e6, output.read().decode(errors="replace"))
 
 
 def typical(run: Callable[[], Measurement], repeats: int = 3) -> Measurement:

@@ -31,7 +31,7 @@ def test_own_and_bundled_models_share_a_figure_and_labels_stay_text(cli, probe, 
         *("--label", r"$\oops$", "--label", "_<b>", "--store", store.path, "-o", "a.svg"),
     )
     assert done.code == 0
-    drawn = Path("a.svg").read_text()
+    drawn = Path("a.svg").read_text(encoding="utf-8")
     assert r"$\oops$" in drawn
     assert "_&lt;b&gt;" in drawn
 
