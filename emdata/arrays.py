@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from emdata.cube import VARIABLES, assemble, in_blocks, natural_key
 from emdata.errors import EmdataError
 from emdata.looks import angle_keys, occurrences
-from emdata.units import RCS_FLOOR_DBSM
+from emdata.units import MAX_DEGREES, RCS_FLOOR_DBSM
 
 
 def from_arrays(
@@ -55,7 +55,7 @@ def from_arrays(
     axis = range if name == "hrrp" else frequency
     if axis is None and name != "hrrp":
         raise EmdataError(f"{name} needs `frequency`, in Hz.")
-    axis = np.arange(length) if axis is None else np.atleast_1d(np.asarray(axis, np.float64))
+    axis = np.arange(length) if axis is None else np.atleast_1d(_numbers(axis_name, axis))
     if axis.shape != (length,):
         raise EmdataError(f"`{axis_name}` has the shape {axis.shape}, but {name} needs {length}.")
     numbered = [f"ship{n + 1}" for n in np.arange(n_ships)]
@@ -111,6 +111,13 @@ def _values(name: str, data: np.ndarray) -> np.ndarray:
     return data
 
 
+def _numbers(what: str, values: ArrayLike) -> NDArray[np.float64]:
+    try:
+        return np.asarray(values, np.float64)
+    except (TypeError, ValueError, OverflowError):
+        raise EmdataError(f"`{what}` takes numbers, not {repr(values)[:60]}.") from None
+
+
 def _names(what: str, names: str | Sequence[str], count: int) -> NDArray[np.str_]:
     array = np.atleast_1d(np.asarray(names, str))
     if array.shape != (count,):
@@ -121,7 +128,11 @@ def _names(what: str, names: str | Sequence[str], count: int) -> NDArray[np.str_
 def _angles(
     theta: ArrayLike, phi: ArrayLike, ships: int, angles: int
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    theta, phi = np.asarray(theta, np.float64), np.asarray(phi, np.float64)
+    theta, phi = _numbers("theta", theta), _numbers("phi", phi)
+    if any((np.abs(degrees) > MAX_DEGREES).any() for degrees in (theta, phi)):
+        raise EmdataError(
+            f"`theta` and `phi` are degrees within ±{MAX_DEGREES}, or NaN if unknown."
+        )
     shape = (ships, angles) if max(theta.ndim, phi.ndim) > 1 else (angles,)
     try:
         return np.broadcast_to(theta, shape), np.broadcast_to(phi, shape)

@@ -182,7 +182,7 @@ def _read(source: str | Path) -> dict[str, Any]:
         return tomllib.loads(data.decode("utf-8-sig"))
     except UnicodeDecodeError:
         raise EmdataError(f"{source} is not UTF-8 text. Save it as UTF-8.") from None
-    except tomllib.TOMLDecodeError as error:
+    except ValueError as error:  # also for a number with thousands of digits
         raise EmdataError(f"{source} is not valid TOML: {error}. Text needs quotes.") from None
     except RecursionError:
         raise EmdataError(f"{source} nests its lists too deeply to be a catalog.") from None

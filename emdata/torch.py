@@ -22,6 +22,7 @@ from emdata.options import valid_seed, whole_number
 from emdata.signal import augmentation
 
 MAX_BATCH_SIZE = 2**31
+_BATCH_BYTES = 4 << 20  # of inputs. A network's activations take a hundred times as much.
 _MAX_WORKERS = 4096
 _MAX_RANKS = 1_000_000
 _WHOLE = Share()
@@ -109,7 +110,8 @@ class Loader(data.IterableDataset[tuple[Any, ...]]):
     `classes` names the labels, and `left_out` counts the samples that were not usable. With
     `angles`, the labels are followed by θ and φ in degrees, as float32 (batch, 2). `share` is
     the whole epoch unless given, also in a process group. None is that too, but refuses to run in
-    a group, whose ranks would all get the same batches by accident.
+    a group, whose ranks would all get the same batches by accident. Without a `batch_size`, it is
+    256, or fewer of long samples.
     """
 
     def __init__(
@@ -117,7 +119,7 @@ class Loader(data.IterableDataset[tuple[Any, ...]]):
         samples: Samples,
         classes: Sequence[str],
         *,
-        batch_size: int = 256,
+        batch_size: int | None = None,
         shuffle: bool = False,
         seed: int = 0,
         drop_last: bool = False,
@@ -126,6 +128,7 @@ class Loader(data.IterableDataset[tuple[Any, ...]]):
         redraw: Callable[[int], xr.Dataset] | None = None,
         share: Share | None = _WHOLE,
     ) -> None:
+        batch_size = batch_size or min(256, max(1, _BATCH_BYTES // samples.sample_bytes))
         self.samples, self.classes = samples, list(classes)
         self.preprocessing, self.left_out = samples.preprocessing, samples.left_out
         self.batch_size, self.shuffle, self.seed = batch_size, shuffle, seed

@@ -13,6 +13,7 @@ SPEED_OF_LIGHT = 299_792_458.0
 RCS_FLOOR_DBSM = -200.0
 FREQUENCY_UNITS = {"hz": 1, "khz": 10**3, "mhz": 10**6, "ghz": 10**9, "thz": 10**12}
 MAX_GRID_POINTS = 10_000_000
+MAX_DEGREES = 720
 
 
 def frequency_unit(unit: str) -> int:
@@ -31,7 +32,10 @@ def parse_frequency(value: str | float) -> float:
     hertz = _number(number, f"{value!r} is not a frequency, such as 3GHz or 150MHz.")
     if hertz < 0:
         raise EmdataError(f"A frequency cannot be negative, as {value!r} is.")
-    return float(hertz * frequency_unit(unit or "Hz"))
+    hertz *= frequency_unit(unit or "Hz")
+    if not math.isfinite(hertz):
+        raise EmdataError(f"{value!r} is too high for a frequency. Give one such as 3GHz.")
+    return float(hertz)
 
 
 def parse_grid(grid: str | ArrayLike) -> NDArray[np.float64]:

@@ -29,6 +29,7 @@ from emdata.cli import (
     versions,
 )
 from emdata.cli.common import note
+from emdata.cli.numbers import in_digits
 from emdata.errors import EmdataError
 from emdata.interruption import INTERRUPTED, interrupted
 
@@ -57,9 +58,11 @@ _PANELS: dict[str, list[Callable[..., None]]] = {
     "Versions": [versions.list_, versions.show, versions.log, curate.diff, versions.tag],
     "Upkeep": [upkeep.verify, upkeep.remove, upkeep.gc],
 }
+_COMMANDS: dict[str, Callable[..., None]] = {}
 for _panel, _commands in _PANELS.items():
     for _command in _commands:
-        app.command(_command.__name__.rstrip("_"), rich_help_panel=_panel)(_command)
+        _name = _command.__name__.rstrip("_")
+        _COMMANDS[_name] = app.command(_name, rich_help_panel=_panel)(_command)
 
 
 def _print_version(asked: bool) -> None:
@@ -80,6 +83,8 @@ def _options(
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command. A user's mistake exits with 2 and a message, not a traceback."""
     arguments = sys.argv[1:] if arguments is None else arguments
+    if arguments and arguments[0] in _COMMANDS:
+        arguments = in_digits(_COMMANDS[arguments[0]], arguments)
 
     def tell_programs(problem: str) -> None:
         if "--json" in arguments:
@@ -96,6 +101,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except Exception as error:
         if interrupted():  # libraries turn Ctrl-C into errors of their own
             sys.exit(INTERRUPTED)
+        if isinstance(error, MemoryError):
+            error = EmdataError("The memory ran out. Give fewer --workers, or a smaller job.")
         if not isinstance(error, EmdataError | OSError):
             tell_programs(f"{type(error).__name__}: {error}")
             raise

@@ -12,10 +12,11 @@ import xarray as xr
 
 from emdata.cube import VARIABLES, block_chunks, conform, in_blocks
 from emdata.errors import EmdataError
-from emdata.formats.base import EXPORT_AGAIN, HDF5_MAGIC, Digest, File, Reading
+from emdata.formats.base import EXPORT_AGAIN, HDF5_MAGIC, MAX_FILE_BYTES, Digest, File, Reading
 from emdata.formats.facts import Facts
 from emdata.formats.hdf5 import check_self_contained
 from emdata.store.manifest import CUBE, MANIFEST, read_manifest
+from emdata.units import MAX_GRID_POINTS
 
 NAME = "emdata cube"
 PROVENANCE = "emdata_provenance"  # an export's history, which is the file's and not the cube's
@@ -59,8 +60,11 @@ def read(file: File, facts: Facts) -> Reading:
     zarr = file.path.is_dir()
     engine = {"engine": "zarr", "consolidated": False} if zarr else {"engine": "netcdf4"}
     with _ONE_AT_A_TIME, as_damage(file.path):
-        opened = xr.open_dataset(file.path, mask_and_scale=_INTEGERS, cache=False, **engine)
+        opened = xr.open_dataset(
+            file.path, mask_and_scale=_INTEGERS, cache=False, create_default_indexes=False, **engine
+        )
         try:
+            _check_sizes(opened)
             cube = in_blocks(_plain(opened))
         except Exception:
             opened.close()
@@ -69,6 +73,18 @@ def read(file: File, facts: Facts) -> Reading:
         _check_chunks(file, cube, facts)
     cube.set_close(opened.close)
     return Reading((before,), cube=cube)
+
+
+def _check_sizes(opened: xr.Dataset) -> None:
+    """All but the data variables is read into memory, at whatever size its header claims."""
+    for name, variable in opened.variables.items():
+        too_large = name not in VARIABLES and variable.nbytes > MAX_FILE_BYTES
+        if too_large or max(variable.shape, default=0) > MAX_GRID_POINTS:
+            raise EmdataError(
+                f"`{name}` claims the shape {variable.shape}. The limits are {MAX_GRID_POINTS:,} "
+                f"values on an axis, and {MAX_FILE_BYTES >> 30} GiB in a coordinate. Save it in "
+                "several parts."
+            )
 
 
 def _check_chunks(file: File, cube: xr.Dataset, facts: Facts) -> None:

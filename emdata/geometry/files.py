@@ -11,8 +11,11 @@ import numpy as np
 import trimesh
 
 from emdata.errors import EmdataError
+from emdata.geometry.headers import check_header, is_binary_stl
 from emdata.geometry.mesh import Mesh, check_facet_count, join
-from emdata.geometry.obj import MAX_CORNERS, parse_obj, triangulate
+from emdata.geometry.obj import parse_obj
+from emdata.geometry.polygons import MAX_CORNERS, triangulate
+from emdata.paths import file_name
 
 READ_FORMATS = ("stl", "obj", "ply", "gltf", "glb")
 WRITE_FORMATS = ("stl", "obj", "ply", "glb")
@@ -20,6 +23,7 @@ UNITS = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254, "ft": 0.3048}
 MAX_FILE_BYTES = 400_000_000
 MAX_SIZE_M = 10_000
 MAX_COORDINATE_M = 1e8  # float64 holds such a coordinate to 15 nm
+MAX_LAYERS = 100  # the bundled ships have under three
 
 AnyMesh = Mesh | trimesh.Trimesh | trimesh.Scene
 
@@ -77,7 +81,7 @@ def write_meshes(
     """Write ``<name>.<kind>`` files, in metres, that `read_mesh` reads back with no options."""
     if kind not in WRITE_FORMATS:
         raise EmdataError(f"Meshes are written as {', '.join(WRITE_FORMATS)}, not {kind!r}.")
-    paths = [Path(folder, f"{name}.{kind}") for name in meshes]
+    paths = [Path(folder, file_name(f"{name}.{kind}")) for name in meshes]
     for path in paths:
         if path.exists() and not overwrite:
             raise EmdataError(f"{path} exists. Choose another folder, or pass --overwrite.")
@@ -107,6 +111,7 @@ def _parse(path: Path, kind: str) -> Mesh:
     data = path.read_bytes()
     if kind == "obj":
         return parse_obj(_text(data))
+    check_header(data, kind)
     data = _plain(data, kind)
     try:
         with np.errstate(all="ignore"):  # non-finite coordinates get a message of their own
@@ -139,14 +144,13 @@ def _ply_polygons(elements: Mapping[str, Any]) -> Mesh:
     lists = table[next((name for name in names if name.startswith("vertex_ind")), names[0])]
     polygons = [list(map(int, row)) for row in (lists if isinstance(table, dict) else lists["f1"])]
     check_facet_count(sum(len(polygon) - 2 for polygon in polygons))
-    points, triangles = vertices.tolist(), []
-    for polygon in (polygon for polygon in polygons if len(polygon) > 2):
-        if len(polygon) > MAX_CORNERS or not 0 <= min(polygon) <= max(polygon) < len(points):
+    polygons = [polygon for polygon in polygons if len(polygon) > 2]
+    for polygon in polygons:
+        if len(polygon) > MAX_CORNERS or not 0 <= min(polygon) <= max(polygon) < len(vertices):
             raise EmdataError(
                 f"a face is not 3 to {MAX_CORNERS:,} of its vertices. Export it as triangles."
             )
-        triangles += triangulate(polygon, [points[corner] for corner in polygon])
-    return Mesh(vertices, np.array(triangles, np.int64).reshape(-1, 3))
+    return Mesh(vertices, triangulate(vertices, polygons))
 
 
 def _text(data: bytes) -> str:
@@ -160,9 +164,7 @@ def _plain(data: bytes, kind: str) -> bytes:
     if kind == "ply":
         header, mark, body = data.partition(b"end_header")
         return _text(header).encode() + mark + body
-    if kind == "glb" or (
-        kind == "stl" and len(data) == 84 + 50 * int.from_bytes(data[80:84], "little")
-    ):
+    if kind == "glb" or (kind == "stl" and is_binary_stl(data)):
         return data
     text = _text(data)
     if kind == "stl":
@@ -174,7 +176,10 @@ def _plain(data: bytes, kind: str) -> bytes:
 
 
 def _flatten(scene: trimesh.Scene) -> Mesh:
-    placed = [scene.graph[node] for node in sorted(scene.graph.nodes_geometry, key=str)]
+    try:
+        placed = [scene.graph[node] for node in sorted(scene.graph.nodes_geometry, key=str)]
+    except ValueError:
+        raise EmdataError("its scene's nodes do not form a tree. Export it again.") from None
     parts = [(matrix, scene.geometry[name]) for matrix, name in placed]
     parts = [(matrix, part) for matrix, part in parts if isinstance(part, trimesh.Trimesh)]
     check_facet_count(sum(len(part.faces) for _, part in parts))
@@ -214,4 +219,19 @@ def _checked(raw: Mesh | trimesh.Trimesh, frame: np.ndarray) -> Mesh:
         )
     if not mesh.areas.any():
         raise EmdataError("none of its facets has any area. Export it again, uncompressed.")
+    _check_layers(mesh)
     return mesh
+
+
+def _check_layers(mesh: Mesh) -> None:
+    """Refuse a tangle, whose shadows would take hours a look. The solver drops plain repeats."""
+    areas, box = mesh.areas, 2 * (mesh.size * np.roll(mesh.size, 1)).sum()
+    if areas.sum() <= MAX_LAYERS * box:
+        return
+    middles = np.sort(mesh.vertices[mesh.faces], axis=1).sum(axis=1)
+    layers = areas[np.unique(middles.view("V24"), return_index=True)[1]].sum() / box
+    if layers > MAX_LAYERS:
+        raise EmdataError(
+            f"its facets have {layers:,.0f} times the area of its bounding box, and the limit is "
+            f"{MAX_LAYERS}. They overlap or are scrambled. Export its outer surface alone."
+        )

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from emdata.errors import EmdataError
 
 MAX_FACETS = 1_000_000
+MAX_VERTICES = 3 * MAX_FACETS
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,4 +91,13 @@ def check_facet_count(count: int) -> None:
         raise EmdataError(
             f"it has {count:,} facets, and the limit is {MAX_FACETS:,}. Decimate it: a flat "
             "surface needs no more than its outline."
+        )
+
+
+def check_vertex_count(count: int) -> None:
+    """Refuse a file with more vertices than a mesh within the limit can use."""
+    if count > MAX_VERTICES:
+        raise EmdataError(
+            f"it has {count:,} vertices, and the limit is {MAX_VERTICES:,}. Decimate it, and "
+            "export its surfaces alone."
         )

@@ -7,14 +7,14 @@ concave polygons out beyond their outline. Both give a wrong ship without a word
 import numpy as np
 
 from emdata.errors import EmdataError
-from emdata.geometry.mesh import Mesh, check_facet_count
-
-MAX_CORNERS = 2000
+from emdata.geometry.mesh import Mesh, check_facet_count, check_vertex_count
+from emdata.geometry.polygons import MAX_CORNERS, triangulate
 
 
 def parse_obj(text: str) -> Mesh:
     """The ``v`` and ``f`` statements as a mesh. Normals, textures and groups are passed over."""
     check_facet_count(text.count("\nf"))
+    check_vertex_count(text.count("\nv "))
     points: list[tuple[float, float, float]] = []
     triangles: list[list[int]] = []
     polygons: list[list[int]] = []
@@ -36,9 +36,8 @@ def parse_obj(text: str) -> Mesh:
             ) from None
     vertices = np.array(points).reshape(-1, 3)
     check_facet_count(len(triangles) + sum(len(polygon) - 2 for polygon in polygons))
-    for polygon in polygons:
-        triangles += triangulate(polygon, [points[corner] for corner in polygon])
-    return Mesh(vertices, np.array(triangles, np.int64).reshape(-1, 3))
+    faces = [np.array(triangles, np.int64).reshape(-1, 3), triangulate(vertices, polygons)]
+    return Mesh(vertices, np.concatenate(faces))
 
 
 def _corners(fields: list[str], known: int) -> list[int]:
@@ -47,33 +46,3 @@ def _corners(fields: list[str], known: int) -> list[int]:
     if not 3 <= len(numbers) <= MAX_CORNERS or not all(0 < abs(n) <= known for n in numbers):
         raise ValueError
     return [n - 1 if n > 0 else known + n for n in numbers]
-
-
-def triangulate(corners: list[int], points: list[tuple[float, float, float]]) -> list[list[int]]:
-    """Cut a polygon into triangles, by clipping ears in the plane where it looks largest."""
-    views = [
-        [complex(p[u] - points[0][u], p[v] - points[0][v]) for p in points]
-        for u, v in ((0, 1), (1, 2), (2, 0), (1, 0), (2, 1), (0, 2))
-    ]
-    outline = max(views, key=lambda q: sum(_turn(0, q[i - 1], q[i]) for i in range(len(q))))
-    corners, triangles = list(corners), []
-    while len(corners) > 3:
-        # A polygon that crosses itself, or has no area, may have no ear. Any corner will do.
-        tip = next((i for i in range(len(corners)) if _is_ear(outline, i)), 0)
-        triangles.append([corners[tip - 1], corners[tip], corners[(tip + 1) % len(corners)]])
-        del corners[tip], outline[tip]
-    return [*triangles, corners]
-
-
-def _is_ear(outline: list[complex], tip: int) -> bool:
-    a, b, c = outline[tip - 1], outline[tip], outline[(tip + 1) % len(outline)]
-    return _turn(a, b, c) >= 0 and not any(
-        _turn(a, b, p) >= 0 and _turn(b, c, p) >= 0 and _turn(c, a, p) >= 0
-        for p in outline
-        if p not in (a, b, c)
-    )
-
-
-def _turn(a: complex, b: complex, c: complex) -> float:
-    """Twice the area of a triangle, positive if it runs anticlockwise."""
-    return ((b - a).conjugate() * (c - a)).imag

@@ -78,6 +78,8 @@ def _item_kinds(container: Any) -> tuple[Any, ...]:
 
 
 def _fits(value: Any, kind: Any) -> bool:
+    if (kind, type(value)) == (int, float):
+        return value.is_integer()  # as 1e3 is
     if kind in _WORDS:
         return type(value) is kind or (kind, type(value)) == (float, int)
     if get_origin(kind) is Literal:

@@ -13,6 +13,7 @@ from emdata.batching.samples import Samples
 from emdata.cube import classes
 from emdata.errors import EmdataError
 from emdata.execution import progress
+from emdata.recognition.memory import check_step
 from emdata.recognition.plan import Plan
 from emdata.torch import Loader
 from recognizers.calibration import fit_temperature
@@ -20,8 +21,6 @@ from recognizers.complexity import flops, parameter_count
 from recognizers.epoch import DivergedError, scores_of
 from recognizers.inference import infer, moved
 from recognizers.training import State, fit
-
-_BATCH_FOR_SOLVING = 256
 
 log = logging.getLogger(__name__)
 
@@ -41,8 +40,10 @@ def fitted(
         log.warning("The validation part is empty, so the last epoch's weights are kept.")
     if plan.origin and not any(hasattr(network, hook) for hook in ("prepare", "solve")):
         _try_out(network, plan, training, len(names))
-    size = batch_size or _BATCH_FOR_SOLVING
-    batches = Loader(training, names, batch_size=size, shuffle=True, seed=plan.seed, angles=True)
+    check_step(network, plan, training)
+    batches = Loader(
+        training, names, batch_size=batch_size, shuffle=True, seed=plan.seed, angles=True
+    )
     try:
         with progress(f"Training {plan.name}", (epochs or 1) * len(batches)) as advance:
             history = fit(

@@ -29,7 +29,8 @@ class Option:
         value = frozen(value)
         spelled = _spelled(value) if isinstance(value, str) else value
         adapter = pydantic.TypeAdapter(self.kind, config={"arbitrary_types_allowed": True})
-        for candidate in (spelled, (spelled,), value):
+        whole = int(spelled) if isinstance(spelled, float) and spelled.is_integer() else spelled
+        for candidate in (spelled, (spelled,), value, whole):
             with suppress(pydantic.ValidationError):
                 if is_plain(checked := adapter.validate_python(candidate, strict=True)):
                     return checked

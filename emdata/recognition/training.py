@@ -25,6 +25,7 @@ from emdata.recognition.evaluation import Evaluation, score_samples
 from emdata.recognition.exposure import Exposure
 from emdata.recognition.fitting import calibrate, fitted
 from emdata.recognition.folders import check_destination, clear_leftovers, fresh_folder
+from emdata.recognition.memory import within_memory
 from emdata.recognition.parts import levels_of, parts_of
 from emdata.recognition.plan import Plan
 from emdata.recognition.plan import checked_options as checked_options
@@ -136,7 +137,7 @@ def train(
         log.warning(f"Resuming the training in {folder} after epoch {len(state.history.epochs)}.")
     elif plan.settings and out is None:
         log.warning(f"If this is interrupted, repeat the command with --resume {folder}")
-    with _resumable(keeper, folder):
+    with _resumable(keeper, folder), within_memory(plan):
         facts = fitted(network, plan, training, validation, state, keeper.offer)
         temperature, final = calibrate(network, validation)
         checkpoint = Checkpoint(

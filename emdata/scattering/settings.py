@@ -9,7 +9,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 from emdata.cube import POLARIZATIONS
 from emdata.errors import EmdataError
 from emdata.looks import angle_keys, occurrences
-from emdata.units import SPEED_OF_LIGHT, parse_frequency, parse_grid
+from emdata.units import MAX_DEGREES, SPEED_OF_LIGHT, parse_frequency, parse_grid
 
 MAX_POINTS = 100_000
 MAX_ANGLES = 1_000_000
@@ -77,6 +77,8 @@ class Settings(BaseModel):
             )
         if not 0 <= min(self.theta) <= max(self.theta) <= 180:
             raise EmdataError("θ is measured from the zenith. Use --theta from 0 to 180.")
+        if max(map(abs, self.phi)) > MAX_DEGREES:
+            raise EmdataError(f"φ is in degrees. Use --phi from -{MAX_DEGREES} to {MAX_DEGREES}.")
         if self.sea_state is not None and max(self.theta) >= 90:
             raise EmdataError(
                 "Over a sea, θ must be under 90°: at the horizon the direct and reflected waves "

@@ -9,10 +9,12 @@ import scipy.fft
 import xarray as xr
 from numpy.typing import NDArray
 
-from emdata.cube import in_blocks, variable
+from emdata.cube import block_angles, in_blocks, variable
 from emdata.errors import EmdataError
 from emdata.options import number, whole_number
-from emdata.units import MAX_GRID_POINTS, uniform_step
+from emdata.units import uniform_step
+
+MAX_LENGTH = 1 << 22
 
 Grid = dict[str, list[float]]  # {"frequency" or "range": [first, last, points]}
 
@@ -49,7 +51,7 @@ def checked_grid(grid: Mapping[str, Any]) -> Grid:
         if len(grid) == 1 and axis in ("frequency", "range") and np.shape(values) == (3,):
             first = number("like", values[0], -1e15, 1e15)
             last = number("like", values[1], np.nextafter(first, np.inf), 1e15)
-            return {axis: [first, last, whole_number("like", values[2], 2, MAX_GRID_POINTS)]}
+            return {axis: [first, last, whole_number("like", values[2], 2, MAX_LENGTH)]}
     raise EmdataError(
         f"`like` is a cube, or frequency or range = [first, last, points], not {grid!r}."
     )
@@ -76,6 +78,9 @@ def regrid(cube: xr.Dataset, grid: Grid) -> tuple[xr.Dataset, list[str]]:
         kernel = partial(rebin_profiles, edges=(edges - offset - old[0]) / old_step + 0.5)
         notes.append(f"Profiles were rebinned from cells of {old_step:.3g} m to {new_step:.3g} m.")
     source = cube[name].data
+    if new.size > old.size:  # so that no block grows with its rows
+        look_bytes = cube.sizes["polarization"] * new.size * source.itemsize
+        source = source.rechunk({-2: block_angles(cube.sizes["angle"], look_bytes)})
     data = source.map_blocks(kernel, chunks=(*source.chunks[:-1], new.size), meta=source._meta)
     result = cube.drop_dims(["frequency", "range", "feature"], errors="ignore").assign(
         {axis: variable(axis, axis, new), name: variable(name, cube[name].dims, data)}

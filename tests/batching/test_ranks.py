@@ -2,7 +2,6 @@
 
 import json
 import os
-import socket
 import subprocess
 import sys
 
@@ -106,8 +105,8 @@ def test_only_the_public_loader_follows_a_group(monkeypatch, tmp_path):
 
 def test_two_real_ranks_train_in_step_with_spawned_workers(tmp_path):
     emdata.Store().commit(CLEAN, name="clean")
-    loopback = [name for _, name in socket.if_nameindex() if name in ("lo", "lo0")]
-    environment = os.environ | {"GLOO_SOCKET_IFNAME": name for name in loopback}
+    loopback = {"linux": "lo", "darwin": "lo0"}.get(sys.platform, "Loopback Pseudo-Interface 1")
+    environment = os.environ | {"GLOO_SOCKET_IFNAME": loopback}
     command = [sys.executable, "-m", "tests.batching.one_rank", str(tmp_path / "meeting")]
     ranks = [
         subprocess.Popen([*command, str(rank)], stdout=subprocess.PIPE, env=environment)
