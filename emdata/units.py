@@ -44,7 +44,7 @@ def parse_grid(grid: str | ArrayLike) -> NDArray[np.float64]:
     if not isinstance(grid, str):
         try:
             values = np.atleast_1d(np.asarray(grid, np.float64))
-        except (TypeError, ValueError):
+        except (TypeError, ValueError, OverflowError):
             raise EmdataError(problem) from None
         if values.ndim != 1 or not values.size or not np.isfinite(values).all():
             raise EmdataError(problem)

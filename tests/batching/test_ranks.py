@@ -8,6 +8,7 @@ import sys
 import numpy as np
 import pytest
 import torch
+from torch.utils.data import DataLoader
 
 import emdata
 from emdata import EmdataError
@@ -58,6 +59,17 @@ def test_the_ranks_together_get_what_one_process_gets(options):
         assert sorted(row for epoch in epochs for row in rows(epoch)) == sorted(expected)
         firsts.append(set(rows(epochs[0])))
     assert (firsts[0] == firsts[1]) == ("split" in options)
+
+
+@pytest.mark.filterwarnings("ignore:This process .* is multi-threaded")
+@pytest.mark.filterwarnings("ignore:This DataLoader will create")
+@pytest.mark.parametrize("persistent", [False, True])
+def test_workers_share_out_a_ranks_fresh_draws(persistent):
+    options = {"inputs": "rcs", "batch_size": 17, "augment": {"scr": 3}, "rank": 1, "world_size": 2}
+    alone, shared = loader(CLEAN, **options), loader(CLEAN, **options)
+    workers = DataLoader(shared, batch_size=None, num_workers=2, persistent_workers=persistent)
+    for _ in range(2):
+        assert rows(workers) == rows(alone)
 
 
 def test_a_streaming_rank_reads_its_share_of_every_ship(monkeypatch):

@@ -93,3 +93,8 @@ def test_a_failed_allocation_in_training_is_explained(tmp_path):
     with pytest.raises(EmdataError, match="smaller --batch-size"):
         emdata.train(random_cube(), model=Greedy, out=tmp_path / "run")
     assert not (tmp_path / "run").exists()
+
+
+def test_a_number_beyond_floating_point_is_no_grid():
+    with pytest.raises(EmdataError, match="not a grid"):
+        emdata.select(random_cube(), phi=[10**400])
