@@ -6,4 +6,4 @@ from recognizers.model import Model
 MODELS: dict[str, Model] = (
     keel.MODELS | resnet.MODELS | light.MODELS | dual_path.MODELS | classical.MODELS
 )
-DEFAULT_MODEL = "resnet"
+DEFAULT_MODEL = "keel"

@@ -23,11 +23,13 @@ def _convolution(inputs: int, outputs: int, kernel: int, stride: int = 1) -> nn.
 class _Block(nn.Module):
     """Two convolutions of kernel 5 and a shortcut. Halves the length."""
 
-    def __init__(self, inputs: int, outputs: int) -> None:
+    def __init__(self, inputs: int, outputs: int, cells: float) -> None:
         super().__init__()
-        self.first = _convolution(inputs, outputs, 5, stride=2)
+        # In bfloat16, oneDNN gets the gradient of a stride over one cell wrong.
+        stride = 2 if cells > 1 else 1
+        self.first = _convolution(inputs, outputs, 5, stride)
         self.second = _convolution(outputs, outputs, 5)
-        self.shortcut = _convolution(inputs, outputs, 1, stride=2)
+        self.shortcut = _convolution(inputs, outputs, 1, stride)
 
     def forward(self, x: Tensor) -> Tensor:
         return self.second(self.first(x).relu_()).add_(self.shortcut(x)).relu_()
@@ -42,9 +44,11 @@ class ResNet(nn.Module):
 
     def __init__(self, shapes: Shapes, classes: int) -> None:
         super().__init__()
-        ((self.reads, (channels, _)),) = shapes.items()
+        ((self.reads, (channels, length)),) = shapes.items()
         self.stem = _convolution(channels, WIDTHS[0], 7)
-        self.blocks = nn.Sequential(*(_Block(*widths) for widths in pairwise(WIDTHS)))
+        self.blocks = nn.Sequential(
+            *(_Block(*widths, length / 2**n) for n, widths in enumerate(pairwise(WIDTHS)))
+        )
         self.head = nn.Linear(WIDTHS[-1], classes)
 
     def forward(self, inputs: Mapping[str, Tensor]) -> Tensor:

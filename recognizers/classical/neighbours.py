@@ -5,8 +5,9 @@ from collections.abc import Mapping
 import torch
 from torch import Tensor
 
-from recognizers.classical.samples import Labelled, Solved, squared_distances, whole
+from recognizers.classical.samples import Labelled, Solved, squared_distances
 from recognizers.model import Shapes
+from recognizers.options import check_count
 
 _BLOCK = 8192
 _SHARPNESS = 10.0
@@ -26,7 +27,7 @@ class NearestNeighbour(Solved):
 
     def __init__(self, shapes: Shapes, classes: int, *, k: int = 1, samples: int = 100_000) -> None:
         super().__init__(shapes, classes, samples)
-        self.k = whole("k", k, 1, 1000)
+        self.k = check_count("k", k, 1, 1000)
         self.register_buffer("known", torch.empty(0, self.width))
         self.register_buffer("labels", torch.empty(0, dtype=torch.long))
         self.register_buffer("centre", torch.zeros(self.width))

@@ -12,8 +12,9 @@ import torch
 from torch import Tensor, nn
 
 from recognizers.classical.ridge import Ridge
-from recognizers.classical.samples import Labelled, Solved, whole
+from recognizers.classical.samples import Labelled, Solved
 from recognizers.model import Shapes
+from recognizers.options import check_count
 
 KERNELS = math.comb(9, 3)
 _MOST_FEATURES = 10_080
@@ -82,7 +83,7 @@ class Rocket(Solved):
         self, shapes: Shapes, classes: int, *, features: int = 5040, samples: int = 100_000
     ) -> None:
         super().__init__(shapes, classes, samples)
-        per_kernel = whole("features", features, KERNELS, _MOST_FEATURES) // KERNELS
+        per_kernel = check_count("features", features, KERNELS, _MOST_FEATURES) // KERNELS
         self.transform = Transform(self.channels, self.length, per_kernel)
         self.head = Ridge(KERNELS * per_kernel, classes)
 

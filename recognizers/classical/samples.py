@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from recognizers.model import Shapes
+from recognizers.options import check_count
 
 Stream = Iterable[tuple[Any, ...]]
 """Batches, each a dict of inputs and then the labels."""
@@ -34,13 +35,6 @@ class Labelled:
 
     def __getitem__(self, rows: Tensor) -> "Labelled":
         return Labelled(self.x[rows], self.y[rows])
-
-
-def whole(name: str, value: object, least: int, most: int) -> int:
-    """An option that is a whole number within limits."""
-    if isinstance(value, bool) or not isinstance(value, int) or not least <= value <= most:
-        raise ValueError(f"{name} is a whole number from {least:,} to {most:,}, not {value!r}.")
-    return value
 
 
 def ranks(labels: Tensor) -> Tensor:
@@ -73,7 +67,7 @@ class Solved(nn.Module):
             raise ValueError(f"This model reads one input, not {len(shapes)}.")
         ((self.reads, (self.channels, self.length)),) = shapes.items()
         self.width, self.classes = self.channels * self.length, classes
-        self.limit = whole("samples", samples, classes, MOST_SAMPLES)
+        self.limit = check_count("samples", samples, classes, MOST_SAMPLES)
         self.seed = int(torch.randint(2**62, ()))
 
     def solve(self, training: Stream, validation: Stream | None) -> None:

@@ -7,8 +7,9 @@ from itertools import combinations, product
 import torch
 from torch import Tensor, nn
 
-from recognizers.classical.samples import Labelled, Solved, evenly, ranks, squared_distances, whole
+from recognizers.classical.samples import Labelled, Solved, evenly, ranks, squared_distances
 from recognizers.model import Shapes
+from recognizers.options import check_count
 
 # Ties go to the first of each, the customary value.
 COSTS = (10.0, 1.0, 100.0, 0.1)
@@ -185,7 +186,7 @@ class PcaSvm(Solved):
         self, shapes: Shapes, classes: int, *, components: int = 0, samples: int = 20_000
     ) -> None:
         super().__init__(shapes, classes, samples)
-        self.components = whole("components", components, 0, self.width)
+        self.components = check_count("components", components, 0, self.width)
         self.register_buffer("centre", torch.zeros(self.width))
         self.register_buffer("axes", torch.zeros(self.width, components))
         self.head = Machine(components, classes)

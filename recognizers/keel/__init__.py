@@ -7,8 +7,8 @@ _SETTINGS = Settings(
     learning_rate=6e-3,
     weight_decay=0.05,
     warm_up=0.1,
-    presentations=250_000,
-    epoch_range=(5, 60),
+    presentations=200_000,
+    epoch_range=(3, 60),
     keep="last",  # a small validation part picks an early epoch by luck
     mixed_precision=True,
 )

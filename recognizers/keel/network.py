@@ -9,6 +9,7 @@ from torch.nn.functional import cross_entropy
 
 from recognizers.classical.samples import Stream
 from recognizers.keel.amplitudes import OUTLINE, VIEWS, Compression, outline, ripple
+from recognizers.keel.centring import centred, needs_centring
 from recognizers.keel.library import Library
 from recognizers.keel.variation import Variation
 from recognizers.model import Shapes
@@ -22,7 +23,7 @@ _HIDDEN = 256
 _SECTOR_BLUR = 0.6
 _SMOOTHING = 0.05
 _LEVEL_JITTER = 0.1
-_SAMPLES_FOR_SCALE = 4096
+_VALUES_FOR_SCALE = 2**21
 
 
 def _stage(inputs: int, outputs: int, kernel: int, stride: int) -> nn.Sequential:
@@ -76,6 +77,8 @@ class SectorHead(nn.Module):
 class Keel(nn.Module):
     """Reads `hrrp`, with `features` if `shapes` has them, or else `rcs`. See docs/keel.md."""
 
+    centres: Tensor
+
     def __init__(
         self,
         shapes: Shapes,
@@ -83,48 +86,48 @@ class Keel(nn.Module):
         *,
         width: int = 32,
         sectors: int = 12,
-        positions: bool = True,
+        centre: str = "auto",
         library: bool = True,
         varied: float = 0.6,
         turn: float = 6.0,
         stretch: float = 0.02,
         shift: float = 1.0,
-        drift: float = 0.05,
         fading: float = 0.3,
         clutter: float = 1.0,
     ) -> None:
         super().__init__()
         check_count("width", width, 2, 512)
         check_count("sectors", sectors, 1, 180)
-        check_choice("positions", positions)
+        check_choice("centre", centre, ("auto", "always", "never"))
         check_choice("library", library)
         for name, value, below in [
             ("turn", turn, 90),
             ("stretch", stretch, 1),
             ("shift", shift, 1000),
-            ("drift", drift, 1),
             ("fading", fading, 3),
             ("clutter", clutter, 100),
         ]:
             check_number(name, value, below)
         if not 0 <= varied <= 1:
             raise ValueError(f"varied is a share from 0 to 1, not {varied!r}")
-        self.variation = Variation(varied, turn, stretch, shift, drift, fading, clutter)
+        self.variation = Variation(varied, turn, stretch, shift, fading, clutter)
         self.reads = "hrrp" if "hrrp" in shapes else "rcs"
         channels, length = shapes[self.reads]
-        self.compression = Compression()
+        self.compression, self.centre = Compression(), centre
+        self.register_buffer("centres", torch.tensor(centre == "always"))
 
         stride = min(math.ceil(length / _STEM_CELLS), 4)
         stages = [_stage(VIEWS * channels, width, 2 * stride + 3, stride)]
         cells, last = math.ceil(length / stride), width
         while len(stages) < len(_STAGES) or cells > _LAST_CELLS:
             wide = round(width * _STAGES[min(len(stages), len(_STAGES) - 1)])
-            stages.append(_stage(last, wide, 5, 2))
+            # In bfloat16, oneDNN gets the gradient of a stride over one cell wrong.
+            stages.append(_stage(last, wide, 5, min(2, cells)))
             cells, last = math.ceil(cells / 2), wide
         self.stages = nn.Sequential(*stages).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
         self.pooled = nn.Linear(2 * last, _HIDDEN, bias=False)
-        self.placed = nn.Linear(cells * last, _HIDDEN, bias=False) if positions else None
+        self.placed = nn.Linear(cells * last, _HIDDEN, bias=False)
         levels = math.prod(shapes["features"]) if "features" in shapes else 0
         levels = channels * OUTLINE if self.reads == "rcs" else levels
         self.level = (
@@ -141,15 +144,17 @@ class Keel(nn.Module):
         self.library = Library({self.reads: (channels, length)}, classes) if library else None
 
     def prepare(self, training: Stream) -> None:
-        """Take the scale of the profiles and the span of aspects from the first samples."""
-        profiles, azimuths = [], []
-        for inputs, _, angles in training:
-            profiles.append(self._profiles(inputs))
-            azimuths.append(angles[:, 1])
-            if sum(map(len, azimuths)) >= _SAMPLES_FOR_SCALE:
+        """Take the scale, the alignment and the span of aspects from the first samples."""
+        first, values = [], 0
+        for inputs, labels, angles in training:
+            first.append((self._profiles(inputs), labels, angles[:, 1]))
+            if (values := values + inputs[self.reads].numel()) >= _VALUES_FOR_SCALE:
                 break
-        self.compression.adapt(torch.cat(profiles))
-        self.head.adapt(torch.cat(azimuths))
+        profiles, labels, azimuths = (torch.cat(column) for column in zip(*first, strict=True))
+        self.compression.adapt(profiles)
+        self.head.adapt(azimuths)
+        if self.centre == "auto":
+            self.centres.fill_(needs_centring(self.compression.linear(profiles), labels))
 
     def forward(self, inputs: Mapping[str, Tensor]) -> Tensor:
         logits = self._logits(inputs)
@@ -180,7 +185,8 @@ class Keel(nn.Module):
         return inputs["hrrp"] if self.reads == "hrrp" else ripple(inputs["rcs"])
 
     def _linear(self, inputs: Mapping[str, Tensor]) -> Tensor:
-        return self.compression.linear(self._profiles(inputs))
+        linear = self.compression.linear(self._profiles(inputs))
+        return centred(linear) if self.centres else linear
 
     def _levels(self, inputs: Mapping[str, Tensor]) -> Tensor | None:
         if self.level is None:
@@ -193,8 +199,7 @@ class Keel(nn.Module):
     def _embedding(self, linear: Tensor, levels: Tensor | None) -> Tensor:
         cells = self.stages(self._image(linear))[:, :, 0].transpose(1, 2)
         joined = self.pooled(torch.cat([cells.mean(dim=1), cells.amax(dim=1)], dim=1))
-        if self.placed is not None:
-            joined = joined + self.placed(cells.flatten(1))
+        joined = joined + self.placed(cells.flatten(1))
         if self.level is not None:
             joined = joined + self.level(levels)
         return self.hidden(joined)

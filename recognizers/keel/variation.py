@@ -10,7 +10,7 @@ from recognizers.keel.amplitudes import floor_of
 
 _SLENDERNESS = 0.15
 """A usual beam over length. It keeps the stretch finite abeam."""
-_STRETCH_LIMITS = 0.6, 1.6
+_MOST_STRETCH = 1.6
 _FADING_CELLS = 8
 
 
@@ -22,7 +22,6 @@ class Variation:
     turn: float
     stretch: float
     shift: float
-    drift: float
     fading: float
     clutter: float
 
@@ -32,8 +31,7 @@ class Variation:
         before = azimuths[:, None, None]
         after = before + self.turn * _normal(profiles) * varied
         scale = stretch_between(before, after) * (self.stretch * _normal(profiles) * varied).exp()
-        far = self.drift * profiles.shape[-1] * _chance(profiles, 0.3)
-        profiles = resampled(profiles, scale, (self.shift + far) * _normal(profiles) * varied)
+        profiles = resampled(profiles, scale, self.shift * _normal(profiles) * varied)
         floor = floor_of(profiles)
         profiles = faded(profiles, floor, self.fading * varied)
         deviation = 0.5 * floor * _uniform(profiles)
@@ -47,7 +45,7 @@ class Variation:
 def stretch_between(before: Tensor, after: Tensor) -> Tensor:
     """How much longer a ship is along the line of sight at one azimuth than at another."""
     ratio = _extent(after) / _extent(before)
-    return ratio.nan_to_num(1.0).clamp(1 / _STRETCH_LIMITS[1], 1 / _STRETCH_LIMITS[0])
+    return ratio.nan_to_num(1.0).clamp(1 / _MOST_STRETCH, _MOST_STRETCH)
 
 
 def _extent(azimuths: Tensor) -> Tensor:

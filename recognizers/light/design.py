@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import torch
 from torch import nn
 
-from recognizers.light.windows import check_choice, check_count, check_size
+from recognizers.light.windows import check_size
+from recognizers.options import check_choice, check_count
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from numba import float32, njit, types, void
 from numpy.typing import NDArray
 
 from recognizers.jit import kernel
-from recognizers.light.lanes import LANES, as_exponent, if_below, load, spread, sqrt, store, total
+from recognizers.lanes import LANES, as_exponent, if_below, load, spread, sqrt, store, total
 
 Array = NDArray[Any]
 _EPSILON = 1e-5  # as in PyTorch's LayerNorm

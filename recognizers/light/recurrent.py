@@ -5,8 +5,9 @@ from collections.abc import Mapping
 import torch
 from torch import Tensor, nn
 
-from recognizers.light.windows import Windows, check_choice, check_count, check_size
+from recognizers.light.windows import Windows, check_size
 from recognizers.model import Shapes
+from recognizers.options import check_choice, check_count
 
 
 class Recurrent(nn.Module):

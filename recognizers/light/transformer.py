@@ -7,8 +7,9 @@ from torch import Tensor, nn
 
 from recognizers.light.block import Block
 from recognizers.light.design import Design
-from recognizers.light.windows import Windows, check_choice
+from recognizers.light.windows import Windows
 from recognizers.model import Shapes
+from recognizers.options import check_choice
 
 
 class Transformer(nn.Module):

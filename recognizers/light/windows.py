@@ -1,25 +1,14 @@
-"""Cutting a profile into overlapping windows, and checking the networks' options."""
+"""Cutting a profile into overlapping windows, and limiting the networks' size."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from torch import Tensor, nn
 
 from recognizers.model import Shapes
+from recognizers.options import check_choice, check_count
 
 MOST_TOKENS = 2048
 MOST_PARAMETERS = 200_000_000
-
-
-def check_count(name: str, value: object, least: int, most: int) -> None:
-    """Refuse all but a whole number within the limits."""
-    if isinstance(value, bool) or not isinstance(value, int) or not least <= value <= most:
-        raise ValueError(f"{name} must be a whole number from {least} to {most}, not {value!r}")
-
-
-def check_choice(name: str, value: object, choices: Sequence[object] = (True, False)) -> None:
-    """Refuse all but one of the choices."""
-    if value not in choices:
-        raise ValueError(f"{name} must be {' or '.join(map(str, choices))}, not {value!r}")
 
 
 def check_size(parameters: int) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from recognizers.jit import kernel
-from recognizers.light.lanes import LANES, as_exponent, if_below, load, spread, store
+from recognizers.lanes import LANES, as_exponent, if_below, load, spread, store
 
 Array = np.ndarray
 

@@ -13,7 +13,7 @@ from recognizers.dual_path.fused.arithmetic import Array, arrays, sigmoid, tanh
 from recognizers.dual_path.fused.winograd import Winograd
 from recognizers.dual_path.products import Filter, adjoint, suits_winograd
 from recognizers.jit import kernel
-from recognizers.light.lanes import LANES, if_below, load, spread, store
+from recognizers.lanes import LANES, if_below, load, spread, store
 
 
 @kernel()

@@ -9,7 +9,7 @@ from torch.autograd.function import once_differentiable
 from recognizers.dual_path.fused.arithmetic import Array, arrays, multiply, sigmoid, tanh
 from recognizers.dual_path.products import weight_gradient
 from recognizers.jit import kernel
-from recognizers.light.lanes import LANES, load, store
+from recognizers.lanes import LANES, load, store
 
 
 @kernel()

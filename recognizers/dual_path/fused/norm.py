@@ -9,7 +9,7 @@ from torch.autograd.function import once_differentiable
 
 from recognizers.dual_path.fused.arithmetic import Array, arrays
 from recognizers.jit import kernel
-from recognizers.light.lanes import LANES, load, spread, store, total
+from recognizers.lanes import LANES, load, spread, store, total
 
 
 @kernel()

@@ -8,7 +8,7 @@ from torch.autograd.function import once_differentiable
 
 from recognizers.dual_path.fused.arithmetic import Array, arrays
 from recognizers.jit import kernel
-from recognizers.light.lanes import LANES, if_below, load, spread, store
+from recognizers.lanes import LANES, if_below, load, spread, store
 
 
 @kernel()

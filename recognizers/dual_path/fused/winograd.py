@@ -15,7 +15,7 @@ from torch.autograd.function import once_differentiable
 from recognizers.dual_path.fused.arithmetic import Array, arrays, multiply
 from recognizers.dual_path.products import adjoint
 from recognizers.jit import kernel
-from recognizers.light.lanes import LANES, load, spread, store
+from recognizers.lanes import LANES, load, spread, store
 
 _TILE = 4
 _TILES = 64  # at a time, so that their transforms stay in the cache

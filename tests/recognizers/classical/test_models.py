@@ -107,7 +107,7 @@ def test_long_inputs_lower_the_number_of_samples(monkeypatch):
     ],
 )
 def test_bad_options_are_refused(name, options):
-    with pytest.raises(ValueError, match=f"{next(iter(options))} is a whole number"):
+    with pytest.raises(ValueError, match=f"{next(iter(options))} must be a whole number"):
         MODELS[name].build({"hrrp": (1, 24)}, 4, **options)
 
 
