@@ -23,6 +23,7 @@ from emdata.formats.names import (
     number_as_frequency,
     parse_name,
     parse_path,
+    twin_files,
     twins_among,
     words_before_digits,
 )
@@ -76,8 +77,9 @@ class Selection:
 
     @cached_property
     def twins(self) -> frozenset[str]:
-        """The folders' names that differ from another only in their polarization."""
-        return twins_among(name for folder in self._inside for name in folder.parts)
+        """The folders' and files' names that differ from another only in their polarization."""
+        folders = twins_among(name for folder in self._inside for name in folder.parts)
+        return folders | twin_files(path.name for path in self.paths)
 
     @cached_property
     def signed(self) -> dict[Path, set[str]]:
@@ -154,7 +156,9 @@ class Facts:
         return found
 
     def _note_embedded(self) -> None:
-        """Say so where --polarization stands in for what a folder's name seems to hold."""
+        """Say so where --polarization stands in for what a name seems to hold."""
+        if (own := self._names[0]).lead and self.place.path.name not in self.selection.twins:
+            self.assume(f"{own.lead} is part of the name {own.rest}.")
         for folder in self.place.inner:
             if (name := parse_name(folder)).embedded and folder not in self.selection.twins:
                 self.assume(f"{min(name.polarizations)} is part of the name {folder}.")

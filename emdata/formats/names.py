@@ -31,6 +31,9 @@ _POLARIZATION = re.compile(
     r"|^(?P<alone>h(?:orizontal)?|v(?:ertical)?)$",
     re.I,
 )
+# HP or VP with a word after it, or a number as in VP-8.
+_LEAD = re.compile(rf"{_START}[hv]p(?:[ _.-]+[^\W\d_]|-\d)", re.I)
+_AFTER_LEAD = re.compile(r"[ _.-]+[^\W\d_]|-\d+[ _,(\[]*$")
 _LETTER = re.compile(r"(?:[_-]([HV])|_(h|v(?!_\d)))(?![^_ (\0-]|[_ -](?i:plane))")
 _AXIS = r"theta|phi|az|azimuth|aspect|ang|angle|rot|rotation|el|elev|elevation"
 _DEGREES = r"(?:[ _]?deg(?:rees?|s)?|°)"
@@ -102,8 +105,8 @@ class Name:
     what remains with words such as "export". `angles` pairs "theta" or "phi" with degrees.
 
     The other fields are doubts. `embedded` says that the polarization comes before the rest, as
-    in "HP Endeavour". `letter` is the H of "tug_H", which stays in `rest`. `joined` is the name
-    with its `splits` read as decimals.
+    in "HP Endeavour", and `lead` is such an HP or VP at the start of a file's rest. `letter` is the
+    H of "tug_H", which stays in `rest`. `joined` is the name with its `splits` read as decimals.
     """
 
     frequency: Decimal | None = None
@@ -113,6 +116,7 @@ class Name:
     angles: tuple[tuple[str, float], ...] = ()
     generic: str = ""
     embedded: bool = False
+    lead: str = ""
     letter: str = ""
     hyphens: tuple[Hyphen, ...] = ()
     splits: tuple[Split, ...] = ()
@@ -120,13 +124,14 @@ class Name:
 
 
 @lru_cache(maxsize=4096)
-def parse_name(name: str, is_file: bool = False, polarized: bool = True) -> Name:
+def parse_name(name: str, is_file: bool = False, polarized: bool = True, led: bool = True) -> Name:
     """Take a name apart. A folder's name that holds no fact stays as it is.
 
-    Unless `polarized`, what looks like a polarization is part of the rest.
+    Unless `polarized`, what looks like a polarization is part of the rest. Unless `led`, so
+    is the `lead`.
     """
     text = stem_of(name) if is_file else name
-    parsed = _parse(text, is_file, polarized)
+    parsed = _parse(text, is_file, polarized, led)
     if not re.search(r"\d_\d", text):
         return parsed
     splits = []
@@ -138,7 +143,21 @@ def parse_name(name: str, is_file: bool = False, polarized: bool = True) -> Name
                 text = f"{text[:point]}p{text[point + 1 :]}"
     if not splits:
         return parsed
-    return replace(parsed, splits=tuple(splits), joined=_parse(text, is_file, polarized))
+    return replace(parsed, splits=tuple(splits), joined=_parse(text, is_file, polarized, led))
+
+
+def parse_file_name(file: str, twins: Collection[str]) -> Name:
+    """The HP of "HP Endeavour.txt" is part of the ship's name, unless the file is among `twins`."""
+    name = parse_name(file, True)
+    return parse_name(file, True, led=False) if name.lead and file not in twins else name
+
+
+def twin_files(files: Iterable[str]) -> frozenset[str]:
+    """The files' names whose ship comes after HP in some and after VP in others."""
+    names = {file: parse_name(file, True) for file in set(files) if _LEAD.search(file)}
+    after = [{name.rest for name in names.values() if name.lead == lead} for lead in ("HP", "VP")]
+    both = set.intersection(*after)
+    return frozenset(file for file, name in names.items() if name.rest in both)
 
 
 def stem_of(file: str) -> str:
@@ -146,7 +165,7 @@ def stem_of(file: str) -> str:
     return re.sub(r"\.[A-Za-z][A-Za-z\d]{0,4}$", "", file)
 
 
-def _parse(whole: str, is_file: bool, polarized: bool) -> Name:
+def _parse(whole: str, is_file: bool, polarized: bool, led: bool) -> Name:
     text = whole
     frequency = unit = None
     for pattern in [*_FREQUENCIES, _BARE_FREQUENCY] if is_file else _FREQUENCIES:
@@ -158,9 +177,13 @@ def _parse(whole: str, is_file: bool, polarized: bool) -> Name:
     tokens = list(_POLARIZATION.finditer(text)) if polarized else []
     angles, hyphens = _angles(text)
     text = _ANGLE.sub(_CUT, _POLARIZATION.sub(_MARK, text) if tokens else text)
-    letters = [] if tokens else _LETTER.findall(text)
+    uncut = text
     if is_file:
         text = _LABEL.sub(_CUT, text)
+    lead = tokens[0][0] if is_file and tokens and _leads(tokens[0], text) else ""
+    if lead and not led:
+        tokens, text = tokens[1:], text.replace(_MARK, lead, 1)
+    letters = [] if tokens else _LETTER.findall(uncut)
     explicit = any(len(token[0]) > 2 for token in tokens)
     embedded = bool(tokens) and not explicit and bool(_remains(text.rpartition(_MARK)[2])[0])
     rest, generic = _remains(text) if text != whole else (text, text)
@@ -173,8 +196,19 @@ def _parse(whole: str, is_file: bool, polarized: bool) -> Name:
         angles,
         generic="" if rest else generic,
         embedded=embedded,
+        lead=lead.upper(),
         letter="".join(letters[0]).upper() if len(letters) == 1 else "",
         hyphens=hyphens,
+    )
+
+
+def _leads(token: re.Match[str], text: str) -> bool:
+    """Whether the first mark in `text` is a bare HP or VP at the very start of a ship's name."""
+    before, after, *_ = text.split(_MARK)
+    after = after.partition(_CUT)[0]
+    bare = token["solver"] and len(token[0]) == 2
+    return bool(
+        bare and _AFTER_LEAD.match(after) and _remains(after)[0] and not _remains(before)[0]
     )
 
 
@@ -270,7 +304,7 @@ def parse_path(
     file: str, folders: Sequence[str], given: int, twins: Collection[str] = ()
 ) -> list[Name]:
     """A file's name, then its folders', of which the first `given` are the user's choice."""
-    own = parse_name(file, True)
+    own = parse_file_name(file, twins)
     twinned = tuple(folder for folder in folders if folder in twins) if twins else ()
     return [own, *_parse_folders(tuple(folders), given, bool(own.polarizations), twinned)]
 

@@ -11,8 +11,16 @@ import numpy as np
 
 from emdata.cube import canonical
 from emdata.errors import EmdataError
-from emdata.formats.names import Name, parse_name, twins_among, without_polarization
+from emdata.formats.names import (
+    Name,
+    parse_file_name,
+    parse_name,
+    twin_files,
+    twins_among,
+    without_polarization,
+)
 from emdata.formats.options import how_to_state
+from emdata.ingest.bands import without_bands
 from emdata.ingest.scan import Piece
 from emdata.units import frequency_unit
 
@@ -73,7 +81,8 @@ def by_ship(pieces: Sequence[Piece]) -> tuple[dict[str, list[Piece]], list[str]]
     models = _models(pieces)
     origins = {piece: (models.get(piece, piece.model), piece.named_by) for piece in pieces}
     if nameless := [piece for piece, (name, _) in origins.items() if not name]:
-        origins.update(_from_paths(nameless))
+        plain = dict(zip(without_bands(nameless), nameless, strict=True))
+        origins.update({plain[piece]: name for piece, name in _from_paths(list(plain)).items()})
     ships: dict[str, list[Piece]] = defaultdict(list)
     for piece, (name, _) in origins.items():
         if not name:
@@ -111,7 +120,8 @@ def _unpolarized(names: Mapping[Piece, str]) -> dict[Piece, str]:
 
 
 def _from_paths(pieces: Sequence[Piece]) -> dict[Piece, tuple[str, str]]:
-    names = {piece: parse_name(piece.named_at.path.name, True) for piece in pieces}
+    twins = twin_files(piece.named_at.path.name for piece in pieces)
+    names = {piece: parse_file_name(piece.named_at.path.name, twins) for piece in pieces}
     stems = {piece: _reading(name, piece).rest for piece, name in names.items()}
     # The underscore lets a letter be found that has become the start of its stem.
     lettered = {piece: f"_{stems[piece]}" for piece, name in names.items() if name.letter}
@@ -119,7 +129,7 @@ def _from_paths(pieces: Sequence[Piece]) -> dict[Piece, tuple[str, str]]:
     stems = {piece: _PART.sub("", stem) for piece, stem in stems.items()}
 
     in_folder: dict[tuple[str, bool, bool], list[Piece]] = defaultdict(list)
-    for group, folder in _ship_folders(_groups(pieces)).items():
+    for group, folder in _ship_folders(_groups(names, twins)).items():
         if folder is None:
             in_folder["", True, False] += group.pieces
             continue
@@ -172,13 +182,11 @@ def _reading(name: Name, piece: Piece) -> Name:
     return name
 
 
-def _groups(pieces: Sequence[Piece]) -> list[_Group]:
+def _groups(names: Mapping[Piece, Name], twins: frozenset[str]) -> list[_Group]:
     alike: dict[tuple, list[Piece]] = defaultdict(list)
-    for piece in pieces:
-        place = piece.named_at
-        polarized = bool(parse_name(place.path.name, True).polarizations)
-        alike[place.inner, place.outer, polarized].append(piece)
-    twins = twins_among(name for inner, outer, _ in alike for name in inner + outer)
+    for piece, own in names.items():
+        alike[piece.named_at.inner, piece.named_at.outer, bool(own.polarizations)].append(piece)
+    twins |= twins_among(name for inner, outer, _ in alike for name in inner + outer)
     levels = zip(*(reversed(inner + outer) for inner, outer, _ in alike), strict=False)
     common = len(list(takewhile(lambda level: len(set(level)) == 1, levels)))
     groups = []
