@@ -1,5 +1,7 @@
 """`emdata ingest`."""
 
+from contextlib import ExitStack
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -17,6 +19,7 @@ from emdata.cli.common import (
 from emdata.cli.text import table
 from emdata.errors import EmdataError
 from emdata.store import Store
+from emdata.store.leases import lease
 from emdata.wording import contents_rows, count
 
 if TYPE_CHECKING:
@@ -150,12 +153,18 @@ def ingest(
         "exclude": exclude,
         "allow_gaps": allow_gaps or None,
     }
-    with running_on(workers, scheduler):
+    with ExitStack() as stack, running_on(workers, scheduler):
+
+        def in_store() -> Path:
+            """The one place that a cluster's workers are sure to share."""
+            return stack.enter_context(lease(target.path))
+
         found = pipeline.ingest(
             paths,
             options,
             into=None if into is None else target.open(into),
             replace=replace,
+            scratch=in_store if scheduler and not dry_run else None,
         )
         step = step_of(found.cube)
         skipped = [{"path": str(each.path), "reason": each.reason} for each in found.skipped]

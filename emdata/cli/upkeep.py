@@ -10,6 +10,7 @@ import typer
 
 from emdata.cli.common import AsJson, Ref, Scheduler, StorePath, Workers, note, report, take
 from emdata.cli.text import table
+from emdata.cluster import connect
 from emdata.errors import DamagedDataError
 from emdata.store import Store
 from emdata.store.cleaning import Freed
@@ -54,12 +55,8 @@ def verify(
 @contextmanager
 def _pool(workers: int | None, scheduler: str | None) -> Iterator[Executor | None]:
     if scheduler is not None:
-        from distributed import get_client
-
-        from emdata.execution import running_on
-
-        with running_on(workers, scheduler):
-            yield get_client().get_executor(pure=False)
+        with connect(scheduler):
+            yield None
     elif workers is not None:
         with ThreadPoolExecutor(workers) as pool:
             yield pool

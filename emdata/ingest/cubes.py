@@ -6,19 +6,21 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import dask
 import dask.array as da
 import numpy as np
 import xarray as xr
 
 from emdata.cube import VARIABLES, in_blocks
 from emdata.errors import EmdataError
-from emdata.execution import progress
+from emdata.execution import spread
 from emdata.formats import native
 from emdata.formats.base import EXPORT_AGAIN, Digest
 from emdata.ingest.frequencies import TOLERANCE, completed, mixed_grids
 from emdata.ingest.join import join, ships_of
 from emdata.ingest.spool import Spool, Spooled
 from emdata.looks import NO_LOOK
+from emdata.waves import Graph
 
 _SHARED = ("frequency", "range", "feature", "scr", "snr", "copy")
 
@@ -37,23 +39,20 @@ def snapshot(
             cube.close()
             raise EmdataError(f"{gaps[0]} Supply them, or pass --allow-gaps to go without.")
     names = [name for name in VARIABLES if name in cube]
-    blocks = sum(cube[name].data.npartitions for name in names)
-    with cube, progress(f"Reading {path.name}", blocks) as advance:
+    needs, present = [path, spool.folder], cube["look_id"].values != NO_LOOK
+    with cube:
         for name in names:
-            array, key = cube[name].data, f"{name}-{spool.token}-{digest.sha256}"
-            graph, holes = {}, 0
-            tasks = array.to_delayed()
-            places = zip(
-                np.ndindex(array.numblocks), da.core.slices_from_chunks(array.chunks), strict=True
-            )
-            for index, slices in places:
-                with native.as_damage(path):
-                    block = tasks[index].compute(scheduler="synchronous")
-                if name == names[0]:
-                    present = cube["look_id"].values[slices[-4], slices[-2]] != NO_LOOK
-                    holes += _check_block(block, present, name, path, allow_gaps)
-                graph[(key, *index)] = (partial(_copy, spool.put(block)),)
-                advance(1)
+            array, checked = cube[name].data, present if name == names[0] else None
+            take = partial(_take_block, Graph([array]), name, checked, path, spool, allow_gaps)
+            indices = list(np.ndindex(array.numblocks))
+            places = da.core.slices_from_chunks(array.chunks)
+            blocks = [((array.name, *i), place) for i, place in zip(indices, places, strict=True)]
+            taken = spread(take, blocks, f"Reading {path.name}", needs=needs)
+            key, holes = f"{name}-{taken[0][0].token}", sum(number for _, number in taken)
+            graph = {
+                (key, *index): (partial(_copy, block),)
+                for index, (block, _) in zip(indices, taken, strict=True)
+            }
             meta = np.empty((0,) * array.ndim, array.dtype)
             copy.variables[name].data = da.Array(graph, key, array.chunks, meta=meta)
             if holes:
@@ -61,7 +60,7 @@ def snapshot(
         with native.as_damage(path):
             for name in set(map(str, cube.data_vars)) - set(names):
                 copy.variables[name].data = cube[name].values
-    if native.digest(path) != digest:
+    if spread(native.digest, [path], f"Checking {path.name}", needs=needs) != [digest]:
         raise EmdataError(f"{path} changed while it was read. Run again when it is complete.")
     copy.set_close(None)
     if len(names) > 1 and not exported:
@@ -69,6 +68,24 @@ def snapshot(
 
         copy = refresh(copy)
     return copy, gaps
+
+
+def _take_block(
+    graph: Graph,
+    name: str,
+    present: np.ndarray | None,
+    path: Path,
+    spool: Spool,
+    allow_gaps: bool,
+    where: tuple[Any, tuple[slice, ...]],
+) -> tuple[Spooled, int]:
+    """A block in the spool and, given the looks that are `present`, its samples with holes."""
+    (key, place), holes = where, 0
+    with native.as_damage(path):
+        block = dask.get(graph.behind([key])[0], key)
+    if present is not None:
+        holes = _check_block(block, present[place[-4], place[-2]], name, path, allow_gaps)
+    return spool.put(block), holes
 
 
 def _copy(block: Spooled) -> np.ndarray:

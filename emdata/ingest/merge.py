@@ -285,7 +285,7 @@ def _lazy(values: Spooled, order: NDArray[np.intp]) -> da.Array:
     steps, channels, _ = values.shape
     size = block_angles(order.size, steps * channels * values.dtype.itemsize)
     chunks = da.core.normalize_chunks((1, -1, size, -1), (1, channels, order.size, steps))
-    name = f"read-{values.spool.token}-{values.offset}"
+    name = f"read-{values.token}"
     graph = {
         (name, 0, 0, block, 0): (partial(_block, values, order[start : start + size]),)
         for block, start in enumerate(range(0, order.size, size))

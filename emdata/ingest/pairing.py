@@ -4,13 +4,15 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from emdata.errors import EmdataError
+from emdata.execution import spread
 from emdata.formats.facts import Place
 from emdata.ingest.scan import Piece
-from emdata.ingest.spool import Spool
+from emdata.ingest.spool import Spool, Spooled
 
 _FIRST_HALF = {"im": "re", "phase": "rcs"}
 _WORDS = {"re": "real part", "im": "imaginary part", "rcs": "magnitude", "phase": "phase"}
@@ -27,15 +29,17 @@ def paired(pieces: Sequence[Piece], spool: Spool) -> tuple[list[Piece], list[str
     alike: dict[tuple, list[Piece]] = defaultdict(list)
     for piece in pieces:
         alike[piece.variable, *_samples(piece)].append(piece)
-    joined, used = [], set()
+    pairs, used = [], set()
     for second in (piece for piece in pieces if piece.variable in _FIRST_HALF):
         firsts = alike[_FIRST_HALF[second.variable], *_samples(second)]
         first = _partner(second, firsts, alike[second.variable, *_samples(second)])
-        joined.append(_joined(first, second, spool))
+        pairs.append((first, second))
         used |= {first, second}
     rest = [piece for piece in pieces if piece not in used]
     for piece in (piece for piece in rest if piece.variable == "re"):
         raise _alone(piece, "im")
+    values = spread(partial(_complex, spool), pairs, "Pairing", needs=[spool.folder])
+    joined = [_joined(*pair, held) for pair, held in zip(pairs, values, strict=True)]
     return joined + rest, ["Parts of complex values are paired by their runs, angles and names."]
 
 
@@ -62,13 +66,18 @@ def _alone(piece: Piece, lacking: str) -> EmdataError:
     )
 
 
-def _joined(first: Piece, second: Piece, spool: Spool) -> Piece:
+def _complex(spool: Spool, pair: tuple[Piece, Piece]) -> Spooled:
+    first, second = pair
     one, other = first.values.load(), second.values.load()
     values = one + other if first.variable == "re" else 10 ** (one / np.float32(20)) * other
+    return spool.put(values.astype(np.complex64))
+
+
+def _joined(first: Piece, second: Piece, values: Spooled) -> Piece:
     return replace(
         first,
         variable="scattering",
-        values=spool.put(values.astype(np.complex64)),
+        values=values,
         digests=tuple(dict.fromkeys(first.digests + second.digests)),
         named_at=_without_parts(first.place, second.place),
         used={**first.used, **second.used},

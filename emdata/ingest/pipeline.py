@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from os import PathLike
@@ -15,7 +15,9 @@ import xarray as xr
 
 from emdata.cube import VARIABLES, canonical, in_blocks, natural_key, variable
 from emdata.errors import EmdataError
+from emdata.execution import spread
 from emdata.formats.base import Digest
+from emdata.formats.facts import Place
 from emdata.formats.options import LAYOUT_FILE, flag
 from emdata.formats.parsing.columns import listed
 from emdata.ingest.cubes import combine, snapshot, uncalibrated
@@ -64,8 +66,12 @@ def ingest(
     *,
     into: xr.Dataset | None,
     replace: bool,
+    scratch: Callable[[], Path] | None = None,
 ) -> Ingested:
-    """Read and check every file. `options` are keywords of `emdata.read`, which see."""
+    """Read and check every file. `options` are keywords of `emdata.read`, which see.
+
+    The samples wait in the folder that `scratch` makes, or else in the system's temporary one.
+    """
     if not paths or "" in paths:
         raise EmdataError("Give a file or a folder to read.")
     layouts = Layouts(options)
@@ -77,8 +83,15 @@ def ingest(
             "The --into version is augmented, and the new ships are clean. Add them to its clean "
             "parent (`emdata log` shows it), then augment again."
         )
-    spool = Spool()
-    scanned, skipped = _read_files([Path(path) for path in paths], layouts, spool)
+    places, skipped = discover([Path(path) for path in paths], layouts.excludes)
+    spool = Spool.create(scratch() if scratch and places else None)
+    scanned = _read_files(places, layouts, spool, skipped)
+    if not scanned:
+        passed = "".join(f" Skipped {each.path.name}: {each.reason}." for each in skipped[:5])
+        raise EmdataError(
+            f"No data in {', '.join(str(Path(path)) for path in paths)}.{passed} Give solver "
+            "exports, tables, arrays, Touchstone files or cubes."
+        )
     found = _Findings([note for each in scanned for note in each.assumptions])
     found.assumptions += [
         f"{flag(key)} is not used: no file needs it."
@@ -120,22 +133,16 @@ def ingest(
 
 
 def _read_files(
-    paths: Sequence[Path], layouts: Layouts, spool: Spool
-) -> tuple[list[Scanned], list[Skipped]]:
-    places, skipped = discover(paths, layouts.excludes)
+    places: Sequence[Place], layouts: Layouts, spool: Spool, skipped: list[Skipped]
+) -> list[Scanned]:
+    """What the files hold. Those that hold no data are added to `skipped`."""
     scanned: dict[tuple[Digest, ...], Scanned] = {}
     for result in scan(places, layouts, spool):
         if isinstance(result, Skipped):
             skipped.append(result)
         elif result.digests:  # files that belong together lead to one reading
             scanned.setdefault(result.digests, result)
-    if not scanned:
-        passed = "".join(f" Skipped {each.path.name}: {each.reason}." for each in skipped[:5])
-        raise EmdataError(
-            f"No data in {', '.join(map(str, paths))}.{passed} Give solver exports, tables, "
-            "arrays, Touchstone files or cubes."
-        )
-    return list(scanned.values()), skipped
+    return list(scanned.values())
 
 
 def _layout_labels(scanned: Sequence[Scanned], ships: set[str], found: _Findings) -> dict[str, str]:
@@ -193,9 +200,14 @@ def _from_pieces(
     found.assumptions += notes
     axis_name = VARIABLES[pieces[0].variable][0]
     axis = _axis(axis_name, groups, known, found)
-    ships = []
-    for name in sorted(groups, key=natural_key):
-        ship, notes, gaps = merge(name, groups[name], axis.values, spool)
+    ships, names, values = [], sorted(groups, key=natural_key), axis.values
+    merged = spread(
+        lambda ship: merge(*ship, values, spool),
+        [(name, groups[name]) for name in names],
+        "Merging",
+        needs=[spool.folder],
+    )
+    for name, (ship, notes, gaps) in zip(names, merged, strict=True):
         ships.append(ship)
         found.assumptions += notes
         found.gaps += gaps

@@ -1,8 +1,7 @@
 """Read every file once, side by side: recognize it, parse it, hash it, spool its samples."""
 
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -10,8 +9,9 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
+from emdata.cluster import active_client
 from emdata.errors import EmdataError
-from emdata.execution import progress, worker_count
+from emdata.execution import spread, worker_count
 from emdata.formats import FORMATS, table
 from emdata.formats.base import Digest, File, Reading, Sweep
 from emdata.formats.facts import Facts, Place, Selection
@@ -20,7 +20,6 @@ from emdata.ingest.discovery import Skipped, excluded
 from emdata.ingest.layout import Layouts, Plan
 from emdata.ingest.spool import Spool, Spooled
 
-_FILES_A_TASK = 16
 _SMALL_FILE_BYTES = 1 << 16
 
 
@@ -74,21 +73,35 @@ def scan(places: Sequence[Place], layouts: Layouts, spool: Spool) -> list[Scanne
     )
     read = partial(_scan_file, layouts=layouts, selection=selection, spool=spool, grids={})
     threads = 1 if _are_small(places) else worker_count()
-    size = min(_FILES_A_TASK, 1 + len(places) // (8 * threads))
-    batches = [places[start : start + size] for start in range(0, len(places), size)]
-    results: list[Scanned | Skipped] = []
-    with progress("Reading", len(places)) as advance, ThreadPoolExecutor(threads) as pool:
-        for done in pool.map(lambda batch: list(map(read, batch)), batches):
-            results += done
-            advance(len(done))
-    return results
+    needs = [*(place.path.parent for place in _sample(places)), spool.folder]
+    results = spread(read, places, "Reading", threads=threads, needs=needs)
+    if active_client() is None:
+        return results
+    grids: dict[bytes, np.ndarray] = {}
+    return [_rejoined(each, layouts, grids) for each in results]
+
+
+def _rejoined(
+    result: Scanned | Skipped, layouts: Layouts, grids: dict[bytes, np.ndarray]
+) -> Scanned | Skipped:
+    """A worker's result, sharing its layout and its angles with the others again."""
+    if isinstance(result, Skipped):
+        return result
+    pieces = (
+        replace(piece, angles=grids.setdefault(piece.angles.tobytes(), piece.angles))
+        for piece in result.pieces
+    )
+    return replace(result, plan=layouts.plan(result.place.path), pieces=tuple(pieces))
+
+
+def _sample(places: Sequence[Place]) -> Sequence[Place]:
+    return places[:: 1 + len(places) // 31]
 
 
 def _are_small(places: Sequence[Place]) -> bool:
     """Judged from a sample. Threads that read small files only wait for each other's GIL."""
-    sample = [place.path for place in places[:: 1 + len(places) // 31]]
     try:
-        return all(path.stat().st_size < _SMALL_FILE_BYTES for path in sample)
+        return all(place.path.stat().st_size < _SMALL_FILE_BYTES for place in _sample(places))
     except OSError:  # reading the file will report it
         return False
 

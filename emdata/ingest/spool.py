@@ -1,19 +1,23 @@
-"""A temporary file that holds parsed samples until a cube is computed.
+"""A temporary folder that holds parsed samples until a cube is computed.
 
 Each source is read once: hashed, parsed and checked from the same bytes. Its samples wait here,
 not in memory, so a cube is still right if its files change or vanish before it is stored.
+
+Each process appends to a file of its own. A task that runs twice leaves a second, unused copy.
 """
 
 import math
 import os
+import shutil
 import tempfile
 import threading
 import uuid
 import weakref
 from collections.abc import Iterator
 from dataclasses import dataclass
+from io import BufferedReader
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,68 +34,87 @@ def slabs(shape: tuple[int, ...], dtype: np.dtype) -> Iterator[slice]:
 
 
 class Spool:
-    """The file goes when the last array that refers to it does."""
+    """The folder goes when the last array that refers to it in its maker's process does."""
 
-    def __init__(self) -> None:
-        handle, name = tempfile.mkstemp(prefix="emdata-", suffix=".spool")
-        self.path = Path(name)
-        self.token = uuid.uuid4().hex  # names its Dask arrays
-        self._stream = os.fdopen(handle, "r+b")
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._file = str(folder / uuid.uuid4().hex)
         self._lock = threading.Lock()
-        weakref.finalize(self, _remove, self._stream, self.path, os.getpid())
+        _SPOOLS[folder] = self
 
-    def __getstate__(self) -> dict[str, Any]:
-        """A copy in another process can read by path, and does not own the file."""
-        return {"path": self.path}
+    @classmethod
+    def create(cls, parent: Path | None = None) -> "Spool":
+        """A new one in `parent`, by default the system's temporary folder."""
+        spool = cls(Path(tempfile.mkdtemp(".spool", "emdata-", parent)).absolute())
+        weakref.finalize(spool, _remove, spool.folder, os.getpid())
+        return spool
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _spool_at, (self.folder,)
 
     def put(self, array: NDArray[Any]) -> "Spooled":
-        with self._lock:
-            offset = self._stream.seek(0, os.SEEK_END)
-            try:
+        try:
+            # Closing it is what shows the bytes to other machines on a network file system.
+            with self._lock, open(self._file, "ab") as stream:  # noqa: PTH123
+                offset = stream.tell()
                 for rows in slabs(array.shape, array.dtype):
-                    self._stream.write(np.ascontiguousarray(array[rows]).data)
-                self._stream.flush()
-            except OSError as error:
-                raise EmdataError(
-                    f"Cannot write {self.path} ({error.strerror}). Set TMPDIR to a folder with "
-                    "room for twice the cube."
-                ) from None
-        return Spooled(self, offset, array.shape, array.dtype)
-
-    def fill(self, array: NDArray[Any], offset: int) -> None:
-        with self._lock:
-            self._stream.seek(offset)
-            self._stream.readinto(array.data)
+                    stream.write(np.ascontiguousarray(array[rows]).data)
+        except OSError as error:
+            raise EmdataError(
+                f"Cannot write in {self.folder} ({error.strerror}). It needs room for twice the "
+                "cube. Make room, or set TMPDIR to another folder."
+            ) from None
+        return Spooled(self, self._file, offset, array.shape, array.dtype)
 
 
-def _remove(stream: IO[bytes], path: Path, owner: int) -> None:
-    if os.getpid() == owner:  # not in a forked child, whose parent still needs the file
-        stream.close()
-        path.unlink(missing_ok=True)
+_SPOOLS: weakref.WeakValueDictionary[Path, Spool] = weakref.WeakValueDictionary()
+
+
+def _spool_at(folder: Path) -> Spool:
+    """What comes back from a worker refers to the maker's spool again, and keeps it alive."""
+    return _SPOOLS.get(folder) or Spool(folder)
+
+
+def _remove(folder: Path, owner: int) -> None:
+    if os.getpid() == owner:  # not in a forked child, whose parent still needs the files
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 @dataclass(frozen=True, eq=False)
 class Spooled:
-    """An array in a spool."""
+    """An array in a spool, for any process that sees the folder."""
 
     spool: Spool
+    file: str
     offset: int
     shape: tuple[int, ...]
     dtype: np.dtype
 
+    @property
+    def token(self) -> str:
+        """Names Dask arrays that are made of it."""
+        return f"{Path(self.file).name}-{self.offset}"
+
     def load(self, rows: slice = slice(None)) -> NDArray[Any]:
-        """The array or some consecutive rows of it, in the process that spooled it."""
+        """The array, or some consecutive rows of it."""
         start, stop, _ = rows.indices(self.shape[0])
         array = np.empty((stop - start, *self.shape[1:]), self.dtype)
-        self.spool.fill(array, self.offset + start * array.strides[0])
+        with self._opened() as stream:
+            stream.seek(self.offset + start * array.strides[0])
+            if stream.readinto(array.data) != array.nbytes:
+                raise EmdataError(f"{self.file} is cut short. Read the sources again.")
         return array
 
     def mapped(self) -> NDArray[Any]:
-        """A read-only view, in any process that sees the file."""
+        """A read-only view."""
+        with self._opened() as stream:
+            return np.asarray(np.memmap(stream, self.dtype, "r", self.offset, self.shape))
+
+    def _opened(self) -> BufferedReader:
         try:
-            return np.asarray(np.memmap(self.spool.path, self.dtype, "r", self.offset, self.shape))
+            return open(self.file, "rb")  # noqa: PTH123
         except FileNotFoundError:
             raise EmdataError(
-                f"{self.spool.path}, which holds the samples that were read, is gone or out of "
-                "this worker's reach. Read again, with TMPDIR set to a folder that all workers see."
+                f"{self.file}, which holds the samples that were read, is gone or out of this "
+                "worker's reach. Read again, with TMPDIR set to a folder that all workers see."
             ) from None

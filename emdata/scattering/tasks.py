@@ -3,10 +3,10 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from operator import getitem
+from functools import partial
+from operator import itemgetter
 from typing import Any
 
-import dask
 import dask.array as da
 import numpy as np
 import xarray as xr
@@ -50,9 +50,9 @@ class Simulation:
     def cube(self) -> xr.Dataset:
         """The lazy cube, with `dropped_power` from the same tasks as `scattering`."""
         settings, looks = self.settings, self.settings.looks
-        traced = [self._trace_ship(number) for number in range(len(self.targets))]
+        scattering, dropped = self._traced()
         cube = assemble(
-            {"scattering": da.stack([scattering for scattering, _ in traced])},
+            {"scattering": scattering},
             ship=[target.name for target in self.targets],
             label=[target.label for target in self.targets],
             polarization=settings.polarization,
@@ -63,7 +63,7 @@ class Simulation:
         meaning = {"units": "1", "long_name": "share of the incident power in dropped beams"}
         # In the shards' own blocks, so that a run which resumes needs no finished look again.
         angles = block_chunks(cube, "scattering")[-2]
-        dropped = da.stack([dropped for _, dropped in traced]).rechunk((1, angles))
+        dropped = dropped.rechunk((1, angles))
         cube.coords["dropped_power"] = (("ship", "angle"), dropped, meaning)
         return stamp(cube, self.step)
 
@@ -85,39 +85,47 @@ class Simulation:
     def _physics(self) -> dict[str, Any]:
         return self.settings.model_dump(include={"bounces", "edges", "sea_state"})
 
-    def _looks_per_task(self, mesh: Mesh) -> int:
-        angles = len(self.settings.looks)
+    def _looks_per_task(self) -> int:
+        settings, angles = self.settings, len(self.settings.looks)
         looks = angles * len(self.targets)
-        balanced = min(_TASK_FACET_LOOKS // len(mesh.faces), looks // _MIN_TASKS)
+        facets = sum(len(each.mesh.faces) for each in self.placements) // len(self.placements)
+        balanced = min(_TASK_FACET_LOOKS // facets, looks // _MIN_TASKS)
         wanted = max(1, balanced, looks // _MAX_TASKS)
-        return min(wanted, block_angles(angles, 8 * len(POLARIZATIONS) * self.settings.points))
+        return min(wanted, block_angles(angles, 8 * len(settings.polarization) * settings.points))
 
-    def _trace_ship(self, number: int) -> tuple[da.Array, da.Array]:
-        """One ship's (polarization, angle, frequency) amplitudes and (angle,) dropped power."""
-        settings, mesh = self.settings, self.placements[number].mesh
-        key = f"{self.step.id}-{number}"
-        scene = dask.delayed(solver.prepare)(
-            mesh.vertices, mesh.faces, **self._physics(), dask_key_name=f"prepare-{key}"
-        )
-        chunks = (self._looks_per_task(mesh), 2)
-        looks = da.from_array(settings.looks, chunks, name=f"looks-{key}", inline_array=True)
-        pairs = looks.map_blocks(
-            _trace,
-            scene,
-            settings.frequency_hz,
-            settings.polarization,
-            drop_axis=1,
-            meta=np.empty(0, object),
+    def _traced(self) -> tuple[da.Array, da.Array]:
+        """(ship, polarization, angle, frequency) amplitudes and (ship, angle) dropped power.
+
+        The layers are rules, not lists of tasks, so they are small however many looks there are.
+        """
+        settings, key = self.settings, self.step.id
+        preparing = {
+            (f"prepare-{key}", number): (
+                partial(solver.prepare, each.mesh.vertices, each.mesh.faces, **self._physics()),
+            )
+            for number, each in enumerate(self.placements)
+        }
+        scenes = da.Array(preparing, f"prepare-{key}", [(1,) * len(preparing)], dtype=object)
+        pairs = da.blockwise(
+            partial(_trace, frequency_hz=settings.frequency_hz, channels=settings.polarization),
+            "sa",
+            *(da.from_array(settings.looks, (self._looks_per_task(), 2), f"looks-{key}"), "ak"),
+            *(scenes, "s"),
+            concatenate=True,
+            align_arrays=False,
+            meta=np.empty((0, 0), object),
             name=f"trace-{key}",
         )
-        scattering = pairs.map_blocks(
-            getitem,
-            0,
-            new_axis=(0, 2),
-            chunks=(len(settings.polarization), pairs.chunks[0], settings.points),
-            meta=np.empty((0, 0, 0), np.complex64),
+        scattering = da.blockwise(
+            itemgetter(0),
+            "spaf",
+            *(pairs, "sa"),
+            new_axes={"p": len(settings.polarization), "f": settings.points},
+            meta=np.empty((0, 0, 0, 0), np.complex64),
+            name=f"scattering-{key}",
         )
-        return scattering, pairs.map_blocks(getitem, 1, meta=np.empty(0, np.float32))
+        meta = np.empty((0, 0), np.float32)
+        return scattering, pairs.map_blocks(itemgetter(1), meta=meta, name=f"dropped-{key}")
 
 
 def arrange(
@@ -171,4 +179,4 @@ def _trace(
 ) -> tuple[np.ndarray, np.ndarray]:
     theta, phi = np.ascontiguousarray(looks.T)
     scattering, dropped = solver.scatter(scene, theta, phi, frequency_hz)
-    return scattering[[POLARIZATIONS.index(channel) for channel in channels]], dropped
+    return scattering[None, [POLARIZATIONS.index(channel) for channel in channels]], dropped[None]

@@ -4,19 +4,17 @@ import logging
 import math
 import os
 import warnings
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
 
-import dask
 import dask.array as da
 import numpy as np
 import xarray as xr
 import zarr
 from dask.array.core import slices_from_chunks
-from dask.highlevelgraph import HighLevelGraph
 from zarr.codecs import Crc32cCodec
 from zarr.storage import MemoryStore
 
@@ -25,9 +23,10 @@ from emdata.errors import EmdataError
 from emdata.execution import compute
 from emdata.store.disks import check_room
 from emdata.store.files import delete, file_entry, move, share, sync_all
-from emdata.store.links import Index, stored_blocks
+from emdata.store.links import Index, folders_read, stored_blocks
 from emdata.store.pieces import Entry, Pieces
 from emdata.store.shards import Layout, ShardReader, encode, shard_key
+from emdata.waves import run_jobs
 from emdata.wording import count
 
 log = logging.getLogger(__name__)
@@ -39,6 +38,7 @@ class _Blocks:
 
     name: str
     data: da.Array
+    dims: tuple[Hashable, ...]
     parts: Callable[[np.ndarray], list[Any]]
 
     @cached_property
@@ -50,30 +50,28 @@ class _Blocks:
         values = sum(math.prod(map(tuple.__getitem__, chunks, index)) for index in indices)
         return values * self.data.dtype.itemsize
 
-    def writing(self, indices: list[Index], pieces: Pieces) -> da.Array:
-        """A lazy array of entries, one for each of these blocks, which it writes."""
-        name = "write-" + dask.base.tokenize(str(pieces.folder), self.name)
-        written = self.data.map_blocks(
-            partial(_put, pieces, self.name, self.parts),
-            chunks=(1,) * self.data.ndim,
-            name=name,
-            meta=np.empty((0,) * self.data.ndim, object),
-        )
-        if len(indices) == written.npartitions:
-            return written
-        rest = (0,) * (written.ndim - 1)
-        layer: Any = {(f"some-{name}", n, *rest): (written.name, *i) for n, i in enumerate(indices)}
-        graph = HighLevelGraph.from_collections(f"some-{name}", layer, [written])
-        chunks = ((1,) * len(indices), *[(1,)] * len(rest))
-        return da.Array(graph, f"some-{name}", chunks, meta=written)
+    def turn(self, index: Index) -> Index:
+        """Sorts the blocks that come from the same looks, and so the same tasks, together."""
+        place = dict(zip(self.dims, index, strict=True))
+        return place.get("ship", 0), place.get("angle", 0), place.get("draw", 0)
 
 
 def _key(name: str, index: Index) -> str:
     return f"{name}/{shard_key(index)}"
 
 
-def _put(pieces: Pieces, name: str, parts: Callable, block: Any, block_id: Index) -> np.ndarray:
-    return np.full((1,) * len(block_id), pieces.put(_key(name, block_id), parts(block)), object)
+def _put(pieces: Pieces, key: str, parts: Callable, block: Any) -> Entry:
+    return pieces.put(key, parts(block))
+
+
+def _write(to_do: list[tuple[_Blocks, list[Index]]], pieces: Pieces) -> dict[str, Entry]:
+    """Compute these blocks into pieces, each where it is computed."""
+    order = [(blocks, index) for blocks, indices in to_do for index in indices]
+    order.sort(key=lambda each: each[0].turn(each[1]))
+    jobs = ((partial(_put, pieces, b.keys[i], b.parts), [(b.data.name, *i)]) for b, i in order)
+    arrays = [blocks.data for blocks, indices in to_do if indices]
+    written = run_jobs(arrays, jobs, len(order), "Writing", {pieces.folder, *folders_read(arrays)})
+    return dict(zip((blocks.keys[index] for blocks, index in order), written, strict=True))
 
 
 def _raw(dtype: np.dtype, block: np.ndarray) -> list[bytes]:
@@ -92,12 +90,12 @@ class Draft:
         }
         self.rest = cube.drop_vars(self.layouts)
         self.shards = [
-            _Blocks(name, cube[name].data, partial(encode, layout=layout))
+            _Blocks(name, cube[name].data, cube[name].dims, partial(encode, layout=layout))
             for name, layout in self.layouts.items()
         ]
         # These can come from the same tasks as the shards, which would run again without them.
         self.companions = {
-            name: _Blocks(f"companion{number}", var.data, partial(_raw, var.dtype))
+            name: _Blocks(f"companion{number}", var.data, var.dims, partial(_raw, var.dtype))
             for number, (name, var) in enumerate(self.rest.variables.items())
             if var.chunks and var.size and var.dtype.kind in "biufc"
         }
@@ -143,12 +141,8 @@ class Draft:
         for place, (reader, key) in self.stored.items():
             share(reader.checked_path(key), folder / place)
             files[place] = reader.shards[key]
-        tasks = {b.name: b.writing(indices, pieces) for b, indices in to_do if indices}
-        others = self.rest.drop_vars(self.companions)
-        written, others = compute(tasks, others, description="Writing")
-        for blocks, indices in to_do:
-            results = np.ravel(written.get(blocks.name, []))
-            entries.update(zip((blocks.keys[i] for i in indices), results, strict=True))
+        entries |= _write(to_do, pieces)
+        (others,) = compute(self.rest.drop_vars(self.companions), description="Writing")
 
         rest = self.rest.copy()
         for name, var in rest.variables.items():

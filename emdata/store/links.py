@@ -2,7 +2,8 @@
 
 import itertools
 import operator
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterable, Iterator
+from pathlib import Path
 from typing import Any
 
 import dask.array as da
@@ -48,6 +49,12 @@ def versions_read(array: Any) -> set[str]:
     """The ids of the stored versions that computing `array` may read."""
     readers = (READERS.get(name) for name in array.dask.layers)
     return {reader.folder.parents[1].name for reader in readers if reader}
+
+
+def folders_read(arrays: Iterable[Any]) -> set[Path]:
+    """The stored variables' folders that computing `arrays` may read."""
+    readers = (READERS.get(name) for array in arrays for name in array.dask.layers)
+    return {reader.folder for reader in readers if reader and isinstance(reader.folder, Path)}
 
 
 def _form(layout: Layout, index: Index) -> tuple[Any, ...]:

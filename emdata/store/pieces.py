@@ -11,34 +11,41 @@ neither bring it back nor touch a published file.
 import logging
 import os
 import secrets
-from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+import threading
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import xxhash
 
 from emdata.errors import DamagedDataError, EmdataError
+from emdata.execution import spread, worker_count
 from emdata.identity import sha256_of
 from emdata.store.disks import is_full
 from emdata.store.files import delete, file_entry, move, share, sync
 from emdata.store.leases import PIECES, locked, scratch_paths, survey
+from emdata.store.manifest import CUBE, read_manifest
 
 Entry = dict[str, Any]  # a file's xxh128 and size
 
 _THIS_PROCESS = secrets.token_hex(8)
+_ONE_READER = threading.Lock()
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Pieces:
-    """A folder of pieces, by their keys. `known` maps hashes to stored shards, to be shared."""
+    """A folder of pieces, by their keys. A piece may share a file of the versions in `parents`.
+
+    Every task carries this, so it names the parents and does not list their files.
+    """
 
     folder: Path
-    known: Mapping[str, Path]
+    parents: Sequence[Path]
     owner: str = _THIS_PROCESS
 
     def path(self, key: str, entry: Entry) -> Path:
@@ -67,22 +74,34 @@ class Pieces:
     def finished(self) -> dict[str, Entry]:
         """The pieces that are here and whole. Any other file is deleted."""
         paths, found = list(self.folder.iterdir()), {}
-        with ThreadPoolExecutor(os.cpu_count()) as pool:
-            for path, entry in zip(paths, pool.map(file_entry, paths), strict=True):
-                key = path.stem.replace(".", "/")
-                if path == self.path(key, entry):
-                    found[key] = entry
-                else:
-                    delete(path)
+        entries = spread(file_entry, paths, "Checking", threads=worker_count(), needs=[self.folder])
+        for path, entry in zip(paths, entries, strict=True):
+            key = path.stem.replace(".", "/")
+            if path == self.path(key, entry):
+                found[key] = entry
+            else:
+                delete(path)
         return found
 
     def _shared(self, digest: str, parts: Sequence[Any], draft: Path) -> bool:
-        twin = self.known.get(digest)
+        with _ONE_READER:
+            known = _files_by_hash(self.folder, tuple(self.parents))
         with suppress(FileNotFoundError):  # its version may have been removed
-            if twin is not None and twin.read_bytes() == b"".join(parts):
+            if digest in known and (twin := Path(*known[digest])).read_bytes() == b"".join(parts):
                 share(twin, draft)
                 return True
         return False
+
+
+@lru_cache(maxsize=2)
+def _files_by_hash(job: Path, versions: tuple[Path, ...]) -> dict[str, tuple[Path, str]]:
+    """The folder and key of each file of `versions`, read once for each `job` in a process."""
+    known = {}
+    for version in versions:
+        with suppress(DamagedDataError):  # it need not be stored
+            folder, files = version / CUBE, read_manifest(version)["files"]
+            known |= {entry["xxh128"]: (folder, key) for key, entry in files.items()}
+    return known
 
 
 def _write(path: Path, parts: Sequence[Any]) -> None:

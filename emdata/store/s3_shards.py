@@ -27,10 +27,10 @@ class S3ShardReader(ShardReader):
             size = path.size()
             if size is None:
                 raise damaged(path, "is missing")
-            if size != self.shards[key]["size"]:
+            if size != self.layout.file_bytes(key):
                 raise damaged(path, "is not of the size that was written")
             self._found.add(key)
-        return _Shard(path, self.shards[key]["size"])
+        return _Shard(path, self.layout.file_bytes(key))
 
 
 class _Shard:

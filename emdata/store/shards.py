@@ -50,6 +50,13 @@ class Layout:
     def fill(self) -> complex:
         return complex(np.nan, np.nan) if self.dtype.kind == "c" else np.nan
 
+    def file_bytes(self, key: str) -> int:
+        """The size of a shard's file."""
+        (*_, channels, angles, cells), rows = self.shard, self.chunk_angles
+        held = min(angles, self.shape[-2] - int(key.split("/")[-2]) * angles)
+        chunks = -(-held // rows) * (rows * cells * self.dtype.itemsize + 4)
+        return channels * (chunks + 16 * (angles // rows)) + 4
+
     def indices(self) -> Iterator[tuple[int, ...]]:
         """Every shard's place in the grid of shards."""
         return np.ndindex(*(-(-n // size) for n, size in zip(self.shape, self.shard, strict=True)))
@@ -92,6 +99,10 @@ class ShardReader:
         self.folder, self.layout, self.shards = folder, layout, shards
         self.shape, self.dtype, self.ndim = layout.shape, layout.dtype, len(layout.shape)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Reading needs no list of shards, which for a terabyte would add megabytes to a graph."""
+        return {**self.__dict__, "shards": {}}
+
     def lazy(self) -> da.Array:
         """The variable as a Dask array, one block for each shard."""
         name = "stored-" + hashlib.sha256(os.fsencode(self.folder)).hexdigest()[:32]
@@ -100,11 +111,11 @@ class ShardReader:
         return da.from_array(reader, self.layout.shard, name=name, fancy=False, meta=meta)
 
     def checked_path(self, key: str) -> Path:
-        """A shard's file, if it is there and has the size that the manifest lists."""
+        """A shard's file, if it is there and has the size that it was written with."""
         path = self.folder / key
         if not path.is_file():
             raise damaged(path, "is missing")
-        if path.stat().st_size != self.shards[key]["size"]:
+        if path.stat().st_size != self.layout.file_bytes(key):
             raise damaged(path, "is not of the size that was written")
         return path
 

@@ -1,12 +1,14 @@
 """Checking stored versions against their manifests, without any array library."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from emdata.cluster import active_client
 from emdata.errors import DamagedDataError, EmdataError
 from emdata.findings import Finding, Severity
 from emdata.store.files import read_json
@@ -26,6 +28,7 @@ from emdata.store.s3 import REQUESTS, S3Error
 _REMEDY = "Restore it from a backup, or remove the version and make it again."
 # Hashes by device and inode, so that a shard which many versions share is read once.
 _Seen = dict[object, dict[str, Any] | OSError]
+_Hasher = Callable[[list[Place]], Iterable[dict[str, Any] | OSError]]
 
 
 @dataclass(frozen=True)
@@ -57,7 +60,10 @@ def verify(root: Place, ref: str | None, everything: bool, pool: Executor | None
         for key in ids:
             folder = root / "versions" / key
             which = f"{journal.names.get(key, 'unnamed')} ({key[:SHORT_ID]})"
-            problems = list(_check_version(folder, seen, pool or threads))
+            hasher: _Hasher = partial((pool or threads).map, _entry)
+            if pool is None and active_client():
+                hasher = partial(_on_workers, folder)
+            problems = list(_check_version(folder, seen, hasher))
             if folder.is_dir():  # else it was removed meanwhile
                 findings += [
                     Finding(f.check, f.severity, f"{which}: {f.message}") for f in problems
@@ -66,7 +72,13 @@ def verify(root: Place, ref: str | None, everything: bool, pool: Executor | None
     return Verification(ids, findings, len(seen), size)
 
 
-def _check_version(folder: Place, seen: _Seen, pool: Executor) -> Iterator[Finding]:
+def _on_workers(folder: Place, paths: list[Place]) -> list[dict[str, Any] | OSError]:
+    from emdata.execution import spread
+
+    return spread(_entry, paths, "Verifying", needs=[folder] if isinstance(folder, Path) else [])
+
+
+def _check_version(folder: Place, seen: _Seen, hasher: _Hasher) -> Iterator[Finding]:
     try:
         manifest = read_manifest(folder)
     except S3Error:
@@ -92,7 +104,7 @@ def _check_version(folder: Place, seen: _Seen, pool: Executor) -> Iterator[Findi
         )
         yield Finding("extra-file", severity, f"{path} is not in the manifest. Move it away.")
     paths = sorted(listed.keys() & present)
-    for path, entry in zip(paths, _entries(paths, seen, pool), strict=True):
+    for path, entry in zip(paths, _entries(paths, seen, hasher), strict=True):
         if isinstance(entry, OSError):
             yield Finding("unreadable-file", "error", f"{path} cannot be read ({entry.strerror}).")
         elif entry != listed[path]:
@@ -106,10 +118,12 @@ def _summary_agrees(folder: Place, manifest: dict[str, Any]) -> bool:
         return not (folder / SUMMARY).exists()
 
 
-def _entries(paths: Sequence[Place], seen: _Seen, pool: Executor) -> list[dict[str, Any] | OSError]:
+def _entries(
+    paths: Sequence[Place], seen: _Seen, hasher: _Hasher
+) -> list[dict[str, Any] | OSError]:
     keys = [_identity(path) for path in paths]
     new = {key: path for key, path in zip(keys, paths, strict=True) if key not in seen}
-    seen.update(zip(new, pool.map(_entry, new.values()), strict=True))
+    seen.update(zip(new, hasher(list(new.values())), strict=True))
     return [seen[key] for key in keys]
 
 

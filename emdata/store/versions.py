@@ -157,7 +157,10 @@ class Store:
     def verify(
         self, ref: str | Version | None = None, *, all: bool = False, pool: Executor | None = None
     ) -> verifying.Verification:
-        """Check every byte of a version, or of `all`. Files are hashed on `pool`, or on threads."""
+        """Check every byte of a version, or of `all`.
+
+        Files are hashed on `pool`, else on the active Dask cluster, else on threads.
+        """
         if all and ref is not None:
             raise EmdataError("Give a version or --all, not both.")
         if all and not (self.location / "versions").is_dir():

@@ -77,9 +77,8 @@ def _write(draft: Draft, step: Step, scratch: Path, target: Path) -> bool:
     with gathering(
         scratch, step.id, [draft.form, software], step.name not in _READ_AGAIN
     ) as folder:
-        files = draft.write(
-            aside / CUBE, Pieces(folder, _shards_by_hash(step, target.parent)), root
-        )
+        parents = [target.parent / parent.id for parent in step.parents]
+        files = draft.write(aside / CUBE, Pieces(folder, parents), root)
     manifest = {
         **step.record(),
         "created": datetime.now(UTC).isoformat(),
@@ -90,18 +89,6 @@ def _write(draft: Draft, step: Step, scratch: Path, target: Path) -> bool:
     }
     write_manifest(aside, manifest)
     return publish(aside, target)
-
-
-def _shards_by_hash(step: Step, versions: Path) -> dict[str, Path]:
-    """The stored parents' files, which a newly computed shard may turn out to equal."""
-    known: dict[str, Path] = {}
-    for parent in step.parents:
-        try:
-            files = read_manifest(versions / parent.id)["files"]
-        except DamagedDataError:  # it need not be stored
-            continue
-        known |= {e["xxh128"]: versions / parent.id / CUBE / key for key, e in files.items()}
-    return known
 
 
 def _default_name(step: Step, journal: Journal, versions: Path) -> str:

@@ -1,11 +1,9 @@
 """The audit's one pass over the data. Every check works on what this keeps."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
-import dask
-import dask.array as da
 import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
@@ -14,11 +12,12 @@ from emdata.batching.usability import examine
 from emdata.cube import PARTS, SAMPLE_DIMS, VARIABLES, classes, in_blocks
 from emdata.curation.audit import measures
 from emdata.curation.audit.measures import SKETCH_SIZE, decibels
-from emdata.execution import compute
 from emdata.looks import NO_LOOK
 from emdata.signal.profiles import magnitude, range_profiles
 from emdata.signal.windows import DEFAULT_WINDOW, window_weights
+from emdata.store.links import folders_read
 from emdata.units import uniform_step
+from emdata.waves import run_jobs
 from emdata.wording import count, some
 
 Mask = NDArray[np.bool_]
@@ -133,11 +132,10 @@ def take_survey(cube: xr.Dataset) -> Survey:
     cube = in_blocks(cube)
     source = next(name for name in VARIABLES if name in cube)
     names = [name for name in VARIABLES if name in cube]
-    arrays = [cube[name].data if "draw" in cube.dims else cube[name].data[None] for name in names]
-    # Optimizing would fuse into each variable the blocks from which they all derive.
-    blocks = [array.to_delayed(optimize_graph=False)[..., 0] for array in arrays]
+    arrays = [cube[name].data for name in names]
     channels = cube["polarization"].values.tolist()
     plan = _Plan(
+        names,
         source,
         *_profile_shape(cube),
         sketch_size=SKETCH_SIZE * (cube[source].shape[-1] >= FEWEST_CELLS),
@@ -145,20 +143,24 @@ def take_survey(cube: xr.Dataset) -> Survey:
     )
     clearest = int(interference_share(cube).argmin())
 
-    places = list(da.core.slices_from_chunks(arrays[0].chunks[:-1]))
-    measure = dask.delayed(_measure_block)
-    tasks = [
-        measure(dict(zip(names, held, strict=True)), plan, place[0].start == clearest)
-        for place, *held in zip(places, *(each.flat for each in blocks), strict=True)
-    ]
-    results = list(compute(*tasks, description="Auditing"))
+    drawn, shape = "draw" in cube.dims, (cube.sizes.get("draw", 1), *arrays[0].shape[-4:-1])
+    starts = np.cumsum([0, *arrays[0].chunks[-2]]).tolist()
+    grid = shape[1], len(starts) - 1, shape[0]  # draws last, as they may come from the same tasks
+    jobs = (
+        (
+            partial(_measure_block, plan, draw == clearest),
+            [(array.name, *[draw] * drawn, ship, 0, block, 0) for array in arrays],
+        )
+        for ship, block, draw in np.ndindex(grid)
+    )
+    results = run_jobs(arrays, jobs, arrays[0].npartitions, "Auditing", folders_read(arrays))
 
-    shape = arrays[0].shape[:-1]
     samples = np.empty(shape, RECORD)
     sketches = np.empty((*shape[1:], plan.sketch_size), np.int16)
     mismatch = np.empty((shape[1], shape[3]), np.float32)
-    for draw, ship, _, angles in reversed(places):
-        samples[draw, ship, :, angles], *shapes = results.pop()
+    for (ship, block, draw), (records, *shapes) in zip(np.ndindex(grid), results, strict=True):
+        angles = slice(*starts[block : block + 2])
+        samples[draw, ship, :, angles] = records
         if shapes:
             sketches[ship, :, angles], mismatch[ship, angles] = shapes
     return Survey(cube, source, plan.cells, clearest, samples, sketches, mismatch)
@@ -181,6 +183,7 @@ def _profile_shape(cube: xr.Dataset) -> tuple[int, int]:
 
 @dataclass(frozen=True)
 class _Plan:
+    names: list[str]
     source: str
     cells: int
     lobe: int
@@ -189,9 +192,12 @@ class _Plan:
 
 
 @np.errstate(invalid="ignore", over="ignore", divide="ignore")  # the data may hold anything
-def _measure_block(block: dict[str, Any], plan: _Plan, sketched: bool) -> tuple[np.ndarray, ...]:
+def _measure_block(plan: _Plan, sketched: bool, *held: Any) -> tuple[np.ndarray, ...]:
     """A block's records and, if it is `sketched`, its sketches and mismatch."""
-    block = {name: np.ascontiguousarray(values[0, 0]) for name, values in block.items()}
+    block = {
+        name: np.ascontiguousarray(values).reshape(values.shape[-3:])
+        for name, values in zip(plan.names, held, strict=True)
+    }
     values = block[plan.source]
     signal = np.float32(10) ** (values / 20) if plan.source == "rcs" else values
     rows = signal.reshape(-1, signal.shape[-1])
