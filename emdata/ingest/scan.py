@@ -73,7 +73,7 @@ def scan(places: Sequence[Place], layouts: Layouts, spool: Spool) -> list[Scanne
     )
     read = partial(_scan_file, layouts=layouts, selection=selection, spool=spool, grids={})
     threads = 1 if _are_small(places) else worker_count()
-    needs = [*(place.path.parent for place in _sample(places)), spool.folder]
+    needs = [*(place.path for place in _sample(places) if place.path.exists()), spool.folder]
     results = spread(read, places, "Reading", threads=threads, needs=needs)
     if active_client() is None:
         return results

@@ -96,7 +96,7 @@ class Pieces:
 @lru_cache(maxsize=2)
 def _files_by_hash(job: Path, versions: tuple[Path, ...]) -> dict[str, tuple[Path, str]]:
     """The folder and key of each file of `versions`, read once for each `job` in a process."""
-    known = {}
+    known: dict[str, tuple[Path, str]] = {}
     for version in versions:
         with suppress(DamagedDataError):  # it need not be stored
             folder, files = version / CUBE, read_manifest(version)["files"]

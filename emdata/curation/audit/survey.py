@@ -194,7 +194,7 @@ class _Plan:
 @np.errstate(invalid="ignore", over="ignore", divide="ignore")  # the data may hold anything
 def _measure_block(plan: _Plan, sketched: bool, *held: Any) -> tuple[np.ndarray, ...]:
     """A block's records and, if it is `sketched`, its sketches and mismatch."""
-    block = {
+    block: dict[str, Any] = {
         name: np.ascontiguousarray(values).reshape(values.shape[-3:])
         for name, values in zip(plan.names, held, strict=True)
     }
