@@ -4,13 +4,17 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from llvmlite import binding, ir
+from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.registry import cpu_target
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
+# Those of the CPU that Numba compiles and caches for, which its settings can make another than
+# this one. Machines that share a cache must agree on the lanes.
+_, _, _FEATURES = cpu_target.target_context.codegen().magic_tuple()
 # A matrix product keeps eight sums, which must fit in the registers with room to spare.
-LANES = 32 if binding.get_host_cpu_features().get("avx512f") else 8
+LANES = 32 if "+avx512f" in _FEATURES.split(",") else 8
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _INTEGERS = ir.VectorType(ir.IntType(32), LANES)
 _HALVES = ir.VectorType(ir.IntType(16), LANES)
