@@ -3,12 +3,11 @@
 import hashlib
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import safetensors.numpy
 import safetensors.torch
 from torch import nn
@@ -17,6 +16,7 @@ import emdata
 from emdata.batching.inputs import Preprocessing
 from emdata.batching.scaling import Statistics
 from emdata.errors import EmdataError
+from emdata.recognition.consistency import check_arrays, check_weights
 from emdata.recognition.exposure import Exposure
 from emdata.recognition.folders import check_destination as check_destination
 from emdata.recognition.folders import put
@@ -24,6 +24,7 @@ from emdata.recognition.overrides import frozen
 from emdata.recognition.radar import Radar
 from emdata.recognition.record import FORMAT, RECORD, Record, damaged, read_record
 from emdata.recognition.registry import ModelLike, Named, find, model_names, registered
+from recognizers.models import MODELS
 from recognizers.weights import copied, load_weights
 
 _WEIGHTS, _ARRAYS = "model.safetensors", "data.safetensors"
@@ -96,11 +97,14 @@ def load(folder: str | os.PathLike[str], model: ModelLike | None = None) -> Chec
     """
     folder = Path(folder)
     record = read_record(folder)
-    arrays: dict[str, np.ndarray] = safetensors.numpy.load(_read_checked(folder, _ARRAYS, record))
-    weights = safetensors.torch.load(_read_checked(folder, _WEIGHTS, record))
+    arrays = _read_checked(folder, _ARRAYS, record, safetensors.numpy.load)
+    weights = _read_checked(folder, _WEIGHTS, record, safetensors.torch.load)
     named = _model_of(folder, record, model)
+    check_arrays(folder, record, arrays)
     try:
         options = {name: frozen(x) for name, x in record.training.get("options", {}).items()}
+        if named.name in MODELS:
+            check_weights(named.model, record, options, weights)
         network = named.model.build(record.inputs, len(record.classes), **options)
         load_weights(network, weights)
     except (AttributeError, KeyError, RuntimeError, TypeError, ValueError) as error:
@@ -160,11 +164,16 @@ def _model_of(folder: Path, record: Record, given: ModelLike | None) -> Named:
     return registered(record.model)
 
 
-def _read_checked(folder: Path, name: str, record: Record) -> bytes:
+def _read_checked(
+    folder: Path, name: str, record: Record, parse: Callable[[bytes], dict[str, Any]]
+) -> dict[str, Any]:
     path = folder / name
     if not path.is_file():
         raise damaged(path, "is missing")
     content = path.read_bytes()
     if hashlib.sha256(content).hexdigest() != record.sha256.get(name):
         raise damaged(path, "is not the file that was saved")
-    return content
+    try:
+        return parse(content)
+    except (safetensors.SafetensorError, KeyError):  # the second for an unknown type
+        raise damaged(path, "is not a safetensors file") from None

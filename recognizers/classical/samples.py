@@ -68,7 +68,7 @@ class Solved(nn.Module):
         ((self.reads, (self.channels, self.length)),) = shapes.items()
         self.width, self.classes = self.channels * self.length, classes
         self.limit = check_count("samples", samples, classes, MOST_SAMPLES)
-        self.seed = int(torch.randint(2**62, ()))
+        self.seed = int(torch.randint(2**62, (), device="cpu"))
 
     def solve(self, training: Stream, validation: Stream | None) -> None:
         """Fit to the training samples. Only the validation samples choose among settings."""

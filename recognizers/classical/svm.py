@@ -188,8 +188,8 @@ class PcaSvm(Solved):
         super().__init__(shapes, classes, samples)
         self.components = check_count("components", components, 0, self.width)
         self.register_buffer("centre", torch.zeros(self.width))
-        self.register_buffer("axes", torch.zeros(self.width, components))
-        self.head = Machine(components, classes)
+        self.register_buffer("axes", torch.empty(self.width, 0))
+        self.head = Machine(0, classes)
 
     def fit(
         self, training: Labelled, validation: Labelled | None, generator: torch.Generator

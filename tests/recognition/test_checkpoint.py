@@ -1,9 +1,12 @@
+import hashlib
 import json
 import shutil
 from dataclasses import replace
 
 import numpy as np
 import pytest
+import safetensors.torch
+import torch
 
 import emdata
 from emdata import EmdataError
@@ -71,6 +74,11 @@ def test_a_damaged_file_is_named(run, tmp_path, name, harm):
         ({"model": "future"}, "Upgrade"),
         ({"classes": 3}, "no valid `classes`"),
         ({"classes": ["one"]}, "does not describe the weights"),
+        ({"inputs": {"hrrp": [1, 10**15]}}, "does not describe the data"),
+        ({"inputs": {"hrrp": [10**9, 40]}}, "does not describe the data"),
+        ({"inputs": {"hrrp": [1, 0]}}, "does not describe the data"),
+        ({"inputs": {}}, "does not describe the data"),
+        ({"cells": 10**6}, "does not describe the data"),
     ],
 )
 def test_a_record_that_does_not_fit_is_refused(run, tmp_path, change, message):
@@ -78,3 +86,43 @@ def test_a_record_that_does_not_fit_is_refused(run, tmp_path, change, message):
     path.write_text(json.dumps(json.loads(path.read_text()) | change))
     with pytest.raises(EmdataError, match=message):
         load(path.parent)
+
+
+def with_file(folder, name, content):
+    """As another program might write it, with the right hash."""
+    (folder / name).write_bytes(content)
+    record = json.loads((folder / "checkpoint.json").read_text())
+    record["sha256"][name] = hashlib.sha256(content).hexdigest()
+    (folder / "checkpoint.json").write_text(json.dumps(record))
+
+
+@pytest.mark.parametrize("name", FILES[1:])
+@pytest.mark.parametrize("content", [b"text", safetensors.torch.save({"other": torch.ones(1)})])
+def test_files_of_another_kind_are_refused(run, tmp_path, name, content):
+    with_file(shutil.copytree(run.path, tmp_path / "copy"), name, content)
+    with pytest.raises(EmdataError, match="Restore the checkpoint"):
+        load(tmp_path / "copy")
+
+
+def test_buffers_too_small_for_the_compiled_loops_are_refused(cube, tmp_path):
+    emdata.train(cube, model="rocket", options={"features": 168}, out=tmp_path)
+    weights = safetensors.torch.load((tmp_path / "model.safetensors").read_bytes())
+    weights["transform.biases"] = weights["transform.biases"][:, :1].clone()
+    with_file(tmp_path, "model.safetensors", safetensors.torch.save(weights))
+    with pytest.raises(EmdataError, match="does not describe the weights"):
+        load(tmp_path)
+
+
+def test_no_memory_is_taken_for_classes_that_the_weights_lack(run, tmp_path):
+    path = shutil.copytree(run.path, tmp_path / "copy") / "checkpoint.json"
+    change = {"classes": list(map(str, range(20_000)))}
+    path.write_text(json.dumps(json.loads(path.read_text()) | change))
+    held = []
+    with (
+        torch.nn.modules.module.register_module_parameter_registration_hook(
+            lambda _, __, weights: held.append(0 if weights.is_meta else weights.numel())
+        ),
+        pytest.raises(EmdataError, match="does not describe the weights"),
+    ):
+        load(path.parent)
+    assert max(held) < 20_000
