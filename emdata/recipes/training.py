@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import sys
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -20,10 +21,11 @@ from emdata.outputs import written_aside
 from emdata.provenance import step_of
 from emdata.recognition.folders import check_destination
 from emdata.recognition.overrides import options_of, plain_defaults
-from emdata.recognition.plan import checked_options
+from emdata.recognition.plan import Plan, checked_options
 from emdata.recognition.record import RECORD
 from emdata.store import Store
 from emdata.store.files import file_entry, write_json
+from recognizers.models import MODELS
 
 _RESULT = "result.json"
 
@@ -102,10 +104,9 @@ def _bearing(cube: xr.Dataset, given: Mapping[str, Any]) -> dict[str, Any]:
     keep = Filter(*(given.get(key) for key in ("polarization", "scr", "snr")))
     layout, rows = select(cube, keep, stack)
     settings = [asdict(each) if each else {} for each in (plan.settings, plan.model.settings)]
-    source = (plan.origin or "").rpartition(":")[0]
     return {
         "model": plan.name,
-        "source": file_entry(Path(source)) if source.endswith(".py") else plan.origin,
+        "source": None if plan.name in MODELS else _code_of(plan),
         "options": _changed(plan.options, plain_defaults(options_of(plan.model))),
         "settings": _changed(*settings),
         "precision": None if given.get("precision", "auto") == "auto" else plan.precision,
@@ -114,6 +115,14 @@ def _bearing(cube: xr.Dataset, given: Mapping[str, Any]) -> dict[str, Any]:
         "stack": stack,
         "draws": np.unique(np.unravel_index(rows, layout.shape)[0]),
     }
+
+
+def _code_of(plan: Plan) -> list[dict[str, Any]]:
+    """Hashes of the file that a user's model is taken from, and of the one that has its network."""
+    named = (plan.origin or "").rpartition(":")[0]
+    homes = named, getattr(plan.model.network, "__module__", "")
+    files = [getattr(sys.modules.get(home), "__file__", None) or home for home in homes]
+    return [file_entry(Path(file)) for file in files if Path(file).is_file()]
 
 
 def _changed(values: Mapping[str, Any], defaults: Mapping[str, Any]) -> dict[str, Any]:

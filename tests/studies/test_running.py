@@ -1,6 +1,7 @@
 """`emdata run` on a catalog with a [study]."""
 
 import csv
+import sys
 import threading
 from pathlib import Path
 
@@ -229,3 +230,24 @@ def test_a_models_options_and_its_own_file_are_part_of_a_cell(write, tmp_path):
     assert states(emdata.run(study, dry_run=True)) == ["reused", "to do", "to do", "to do"]
     put(tmp_path / "net.py", source + "  edited = True\n")
     assert states(emdata.run(study, dry_run=True)) == ["to do"] * 4
+
+
+@pytest.mark.parametrize("model", ["chosen.py:MINE", "chosen:MINE"])
+def test_a_models_module_and_its_networks_are_part_of_a_cell(write, tmp_path, monkeypatch, model):
+    monkeypatch.syspath_prepend(tmp_path)
+    for name in ("chosen", "layers"):
+        monkeypatch.setitem(sys.modules, name, None)  # so that it is forgotten afterwards
+        del sys.modules[name]
+    sources = {
+        "layers.py": "import tests.recognition.small as s\nclass Net(s.Small): pass\n",
+        "chosen.py": "from layers import Net as MINE\n",
+    }
+    for name, source in sources.items():
+        put(tmp_path / name, source)
+    study = write(SOURCE + f'[train]\nmodel = "{model}"\nepochs = 1\n' + ONE_PLOT)
+    assert states(emdata.run(study)) == ["done"]
+    for name, source in sources.items():
+        assert states(emdata.run(study, dry_run=True)) == ["reused"]
+        put(tmp_path / name, source + "edited = True\n")
+        assert states(emdata.run(study, dry_run=True)) == ["to do"]
+        put(tmp_path / name, source)
