@@ -8,9 +8,12 @@ from dataclasses import dataclass, field
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
+from torch.nn.modules.batchnorm import _BatchNorm
+from torch.optim.swa_utils import update_bn
 
 from recognizers.descent import Descent
 from recognizers.inference import Advance, Batches, device_of, moved
+from recognizers.weights import copied
 
 _NORMALIZING_BATCHES = 12
 _STEPS_BETWEEN_CHECKS = 64  # a check waits for the GPU
@@ -91,6 +94,20 @@ def train_epoch(
     check_finite("The training loss", total.item())
     accuracy = int(correct) / samples if own_loss is None else None
     return Pass(total.item() / samples, accuracy, first_inputs)
+
+
+def renormalize(network: nn.Module, inputs: list[dict[str, Tensor]]) -> None:
+    """Take the batch normalizations' statistics anew. Running ones lag, which ruins a short run.
+
+    They stay as they were if a layer sees the same in every sample, having been trained on varied
+    ones. It would otherwise magnify rounding errors.
+    """
+    layers = [layer for layer in network.modules() if isinstance(layer, _BatchNorm)]
+    before = [copied(layer.state_dict()) for layer in layers]
+    update_bn(inputs, network)
+    if any(x.running_var is not None and x.running_var.max() < x.eps for x in layers):
+        for layer, state in zip(layers, before, strict=True):
+            layer.load_state_dict(state)
 
 
 def scores_of(logits: Tensor, labels: Tensor) -> tuple[float, float]:

@@ -7,10 +7,16 @@ from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor, nn
-from torch.optim.swa_utils import update_bn
 
 from recognizers.descent import Descent
-from recognizers.epoch import DivergedError, Epoch, check_finite, scores_of, train_epoch
+from recognizers.epoch import (
+    DivergedError,
+    Epoch,
+    check_finite,
+    renormalize,
+    scores_of,
+    train_epoch,
+)
 from recognizers.inference import Advance, Batches, WithAngles, device_of, infer
 from recognizers.model import Settings
 from recognizers.precision import without_denormals
@@ -132,8 +138,7 @@ class _Epochs:
                 advance=self.advance,
             )
             with self.descent.averaged():
-                # Running means lag behind the weights, which ruins a short training.
-                update_bn(trained.first_inputs, network)
+                renormalize(network, trained.first_inputs)
                 with torch.no_grad():
                     check_finite(
                         "A weight", sum(float(w.abs().sum()) for w in network.parameters())

@@ -75,6 +75,8 @@ def checked_options(
     for name in direct.keys() & changes.keys():
         if direct[name] != changes[name]:
             raise EmdataError(f"{name} is given twice: {direct[name]} and {changes[name]}.")
+    if (changes | direct).get("patience"):  # One who stops early wants the best epoch.
+        changes.setdefault("keep", "best")
     settings = named.model.settings
     try:
         settings = settings and replace(settings, **(changes | direct))
@@ -89,7 +91,8 @@ def checked_options(
 
 def inputs_of(cube: xr.Dataset) -> set[str]:
     """The inputs that a cube holds, or that follow from what it holds."""
-    return set().union(*(gives for name, gives in _GIVES.items() if name in cube.data_vars))
+    gives = _GIVES | {"scattering": {"rcs"}} if cube.sizes.get("frequency") == 1 else _GIVES
+    return set().union(*(inputs for name, inputs in gives.items() if name in cube.data_vars))
 
 
 def _sorted(named: Named, given: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -115,16 +118,18 @@ def _sorted(named: Named, given: Mapping[str, Any]) -> tuple[dict[str, Any], dic
 
 
 def _reading(named: Named, cube: xr.Dataset) -> Named:
-    """The model or, for data without phase, its twin that reads the RCS."""
+    """The model or, for data without profiles, the same network reading the RCS."""
     held = inputs_of(cube)
     if not (lacking := [name for name in named.model.inputs if name not in held]):
         return named
     able = [name for name, model in MODELS.items() if held.issuperset(model.inputs)]
-    if (twin := f"{named.name}-rcs") in able:
-        log.warning(f"The data has no phase, and so no range profiles. Using {twin}.")
+    why = "no phase" if "rcs" in held else "no frequency sweeps"
+    why = "a single frequency" if cube.sizes.get("frequency") == 1 else why
+    # With several inputs, the model of that name is only one of its branches.
+    if len(named.model.inputs) == 1 and (twin := f"{named.name}-rcs") in able:
+        log.warning(f"The data has {why}, and so no range profiles. Using {twin}.")
         return find(twin)
-    why = "the data has no phase" if "rcs" in held else "the data has no frequency sweeps"
     raise EmdataError(
-        f"{named.name} reads {' and '.join(lacking)}, and {why}. "
+        f"{named.name} reads {' and '.join(lacking)}, and the data has {why}. "
         f"Models that can read it: {', '.join(able) or 'none'}."
     )

@@ -83,7 +83,7 @@ def train(
     device: str = "auto",
     precision: str = "auto",
 ) -> Run:
-    """Train on a cube's training part, save the best epoch by validation, and score the test part.
+    """Train on a cube's training part, save a checkpoint, and score the test part.
 
     A cube without a split gets the default one, whatever `seed` is.
 
@@ -95,7 +95,8 @@ def train(
     options
         The model's own options, and any fields of `recognizers.model.Settings`, by name.
     epochs, batch_size, patience
-        By default the model's. `patience` stops after that many epochs with no better validation.
+        By default the model's. `patience` stops after that many epochs with no better validation,
+        and keeps the best.
     seed
         Sets the first weights, the order of the batches and all else that is random.
     out, overwrite

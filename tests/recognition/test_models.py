@@ -159,11 +159,30 @@ def test_a_model_must_be_able_to_read_the_data(cube, tmp_path):
     assert emdata.train(profiles, model="dual-path-statistics", epochs=1, out=tmp_path / "run")
     phaseless = cube.assign(rcs=emdata.rcs(cube)).drop_vars(["scattering", "hrrp", "features"])
     assert checked_options(cube=phaseless).name == f"{DEFAULT_MODEL}-rcs"
-    with pytest.raises(EmdataError, match=r"no phase.*can read it:.*resnet-rcs"):
-        checked_options("light-transformer", cube=phaseless)
+    for model in ("light-transformer", "dual-path"):  # dual-path-rcs is an ablation, not a twin
+        with pytest.raises(EmdataError, match=r"no phase.*can read it:.*resnet-rcs"):
+            checked_options(model, cube=phaseless)
     assert (
         "lacks" in next(r for r in emdata.models(profiles) if r["name"] == "dual-path")["problem"]
     )
+
+
+def test_a_single_frequency_is_read_as_rcs(tmp_path):
+    """Only the level tells the ships apart, and the convolutions see the same in every sample."""
+    levels = np.arange(1.0, 3.0).reshape(2, 1, 1, 1) * np.exp(1j * np.arange(40))[:, None]
+    cube = emdata.from_arrays(levels, frequency=3e9, polarization="VV", phi=np.arange(40) * 4)
+    with pytest.raises(EmdataError, match=r"single frequency.*can read it:.*resnet-rcs"):
+        checked_options("svm", cube=cube)
+    run = emdata.train(cube, epochs=10, out=tmp_path / "run")
+    assert (run.checkpoint.model, run.accuracy) == (f"{DEFAULT_MODEL}-rcs", 1)
+
+
+def test_patience_keeps_the_best_epoch_unless_told_otherwise():
+    model = Model("", ("hrrp",), Small, Settings(keep="last"))
+    assert checked_options(model).settings.keep == "last"
+    assert checked_options(model, patience=3).settings.keep == "best"
+    assert checked_options(model, options={"patience": 3}).settings.keep == "best"
+    assert checked_options(model, patience=3, options={"keep": "last"}).settings.keep == "last"
 
 
 def test_the_list_agrees_with_a_training(cube, cli, tmp_path):
