@@ -14,10 +14,9 @@ from dask.callbacks import Callback
 from dask.core import flatten
 from dask.local import nested_get
 from dask.system import CPU_COUNT
-from rich import progress as bars
-from rich.console import Console
 
 from emdata.cluster import Watch, active_client, connect
+from emdata.progress import progress
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -54,30 +53,6 @@ def torch_threads() -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(threads)
-
-
-def _bar() -> bars.Progress:
-    console = Console(stderr=True)
-    return bars.Progress(
-        bars.TextColumn("{task.description}", markup=False),
-        bars.BarColumn(),
-        bars.TaskProgressColumn(),
-        bars.TimeElapsedColumn(),
-        bars.TimeRemainingColumn(),
-        console=console,
-        transient=True,
-        redirect_stdout=False,
-        refresh_per_second=4,
-        disable=not console.is_terminal,
-    )
-
-
-@contextmanager
-def progress(description: str, total: float) -> Iterator[Callable[[float], None]]:
-    """A bar on standard error, if that is a terminal. Yields the function that advances it."""
-    with _bar() as bar:
-        task = bar.add_task(description, total=total)
-        yield lambda amount: bar.advance(task, amount)
 
 
 def tracking(advance: Callable[[float], None], amount: float) -> Callback:

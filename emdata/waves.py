@@ -5,6 +5,7 @@ scheduler, and minutes before the first task ran. A wave's graph has the same si
 """
 
 import itertools
+import math
 import uuid
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
@@ -18,9 +19,12 @@ from dask.core import keys_in_tasks
 from dask.task_spec import DataNode, Task, TaskRef
 
 from emdata.cluster import Watch, active_client, releasing
-from emdata.execution import progress, tracking
+from emdata.execution import tracking, worker_count
+from emdata.progress import progress
 
 WAVE = 2048  # jobs
+_BYTES_PER_WORKER = 32 << 20  # of blocks in a wave whose results are as large as they
+_MOST_WORKERS = 8
 Job = tuple[Callable[..., Any], Sequence[Any]]  # a function, and the keys of the blocks it takes
 Tasks = dict[Any, Any]
 
@@ -65,7 +69,7 @@ class Graph:
 
 
 def waves(
-    graph: Graph, jobs: Iterable[Job], name: str
+    graph: Graph, jobs: Iterable[Job], name: str, size: int | None = None
 ) -> Iterator[tuple[Tasks, list[Any], list[Any]]]:
     """Each wave's tasks, the keys of its jobs, and the keys that the next wave takes from it.
 
@@ -75,7 +79,7 @@ def waves(
     tasks: Tasks = {}
     keys: list[Any] = []
     known: set[Any] = set()
-    while some := list(itertools.islice(numbered, WAVE)):
+    while some := list(itertools.islice(numbered, min(size or WAVE, WAVE))):
         following, taken = graph.behind((key for _, (_, blocks) in some for key in blocks), known)
         if keys:
             yield tasks, keys, list(taken)
@@ -86,18 +90,27 @@ def waves(
         yield tasks, keys, []
 
 
+def _few_blocks(arrays: Sequence[da.Array]) -> int:
+    block_bytes = sum(math.prod(array.chunksize) * array.itemsize for array in arrays)
+    return min(worker_count(), _MOST_WORKERS) * max(2, _BYTES_PER_WORKER // block_bytes)
+
+
 def run_jobs(
-    arrays: Iterable[da.Array],
+    arrays: Sequence[da.Array],
     jobs: Iterable[Job],
     total: int,
     description: str,
     needs: Iterable[Path],
+    *,
+    bulky: bool = False,
 ) -> Iterator[Any]:
     """The results of `total` jobs on blocks of `arrays`, in order. Workers must see `needs`.
 
-    Jobs that come from the same tasks belong side by side, or those tasks may run again.
+    Jobs that come from the same tasks belong side by side, or those tasks may run again. If their
+    results are `bulky`, like the blocks themselves, only a few are in memory at a time.
     """
-    planned = waves(Graph(arrays), jobs, description.lower())
+    size = _few_blocks(arrays) if bulky else None
+    planned = waves(Graph(arrays), jobs, description.lower(), size)
     client = active_client()
     kept: Tasks = {}
     with progress(description, total) as advance:

@@ -17,7 +17,7 @@ import pytest
 from distributed import Client, LocalCluster
 
 import emdata
-from emdata import EmdataError, execution
+from emdata import EmdataError, progress
 from emdata.cluster import Watch, build
 from emdata.store import pieces
 from tests.cubes import random_cube
@@ -173,8 +173,8 @@ def test_an_active_client_is_used_and_shows_progress(cluster, tmp_path, monkeypa
         found = emdata.audit(version.open()).findings
         return version.id, version.manifest["files"], found, emdata.Store(store).verify()
 
-    local, bar = steps(tmp_path / "local"), execution._bar
-    monkeypatch.setattr(execution, "_bar", lambda: bars.setdefault(len(bars), bar()))
+    local, bar = steps(tmp_path / "local"), progress._bar
+    monkeypatch.setattr(progress, "_bar", lambda: bars.setdefault(len(bars), bar()))
     with Client(cluster.address), not_here():
         assert steps(tmp_path / "remote") == local
     full = {task.description for each in bars.values() for task in each.tasks if task.finished}

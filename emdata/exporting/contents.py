@@ -3,17 +3,15 @@
 import json
 from collections.abc import Iterator
 
-import dask
 import dask.array as da
 import numpy as np
 import xarray as xr
 
 from emdata.cube import VARIABLES
-from emdata.execution import progress, worker_count
+from emdata.store.links import folders_read
+from emdata.waves import run_jobs
 
 Place = tuple[slice, ...]  # along ([draw,] ship, polarization, angle)
-
-_BLOCKS_PER_WORKER = 2
 
 
 def data_names(cube: xr.Dataset) -> list[str]:
@@ -24,16 +22,18 @@ def blocks(cube: xr.Dataset) -> Iterator[tuple[Place, dict[str, np.ndarray]]]:
     """Each block of every data variable, in order, with only a few in memory at a time."""
     names = data_names(cube)
     arrays = [cube[name].data for name in names]
-    # Optimizing would fuse into each variable the blocks from which they all derive.
-    lazy = zip(*(array.to_delayed(optimize_graph=False).flat for array in arrays), strict=True)
-    tasks = [dict(zip(names, each, strict=True)) for each in lazy]
+    jobs = (
+        (_together, [(array.name, *index) for array in arrays])
+        for index in np.ndindex(arrays[0].numblocks)
+    )
     places = da.core.slices_from_chunks(arrays[0].chunks[:-1])
-    wave = min(_BLOCKS_PER_WORKER * worker_count(), 16)
-    with progress("Exporting", len(tasks)) as advance:
-        for first in range(0, len(tasks), wave):
-            computed = dask.compute(*tasks[first : first + wave])
-            yield from zip(places[first : first + wave], computed, strict=True)
-            advance(len(computed))
+    computed = run_jobs(arrays, jobs, len(places), "Exporting", folders_read(arrays), bulky=True)
+    for place, values in zip(places, computed, strict=True):
+        yield place, dict(zip(names, values, strict=True))
+
+
+def _together(*blocks: np.ndarray) -> tuple[np.ndarray, ...]:
+    return blocks
 
 
 def described(cube: xr.Dataset, provenance: str) -> dict[str, np.ndarray]:

@@ -12,10 +12,11 @@ import xarray as xr
 
 from emdata.cube import conform
 from emdata.errors import EmdataError
-from emdata.execution import progress, worker_count
+from emdata.execution import worker_count
 from emdata.formats.cst import reference_phase_deg
 from emdata.jit import kernel
 from emdata.paths import file_name
+from emdata.progress import progress
 from emdata.units import RCS_FLOOR_DBSM
 
 _HEADINGS = (

@@ -14,7 +14,7 @@ from emdata.batching.layout import Filter, Layout, Rows
 from emdata.batching.samples import Samples, gather
 from emdata.cube import conform
 from emdata.errors import EmdataError
-from emdata.execution import progress
+from emdata.progress import progress
 from emdata.recognition.checkpoint import Checkpoint, load
 from emdata.recognition.radar import Radar
 from emdata.recognition.registry import ModelLike

@@ -12,7 +12,7 @@ from torch import nn
 from emdata.batching.samples import Samples
 from emdata.cube import classes
 from emdata.errors import EmdataError
-from emdata.execution import progress
+from emdata.progress import progress
 from emdata.recognition.memory import check_step
 from emdata.recognition.plan import Plan
 from emdata.torch import Loader

@@ -8,7 +8,6 @@ from emdata.cube import in_blocks
 from emdata.errors import EmdataError
 from emdata.execution import compute
 from emdata.provenance import edited_variables
-from emdata.signal.derivation import options_in_use, with_derived
 from emdata.units import uniform_step
 
 log = logging.getLogger(__name__)
@@ -23,6 +22,11 @@ def refresh(cube: xr.Dataset) -> xr.Dataset:
     edited, cube = edited_variables(cube), in_blocks(cube)
     if "scattering" in cube and "rcs" in cube:
         cube = cube.drop_vars("rcs")
+    if not edited:
+        return cube
+
+    from emdata.signal.derivation import options_in_use, with_derived  # loads Numba
+
     if "scattering" in edited and "hrrp" in cube and "window" in cube["range"].attrs:
         if uniform_step(cube["frequency"].values) is None:
             return cube.drop_dims(["range", "feature"], errors="ignore")

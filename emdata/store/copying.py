@@ -14,6 +14,7 @@ from pathlib import Path, PurePath
 
 from emdata.errors import DamagedDataError, EmdataError
 from emdata.identity import canonical_json
+from emdata.progress import progress
 from emdata.store.arrivals import ON_CONFLICT, Arrival
 from emdata.store.destinations import Destination, receiving
 from emdata.store.files import damaged
@@ -190,8 +191,6 @@ def _contents(
 
 def _transfer(contents: Sequence[_Content], to: Destination, workers: int) -> list[int]:
     """Put every content in its places. Returns the sizes of those that had to be sent."""
-    from emdata.execution import progress
-
     sizes, sent = [content.entry["size"] for content in contents], []
     with progress("Copying", sum(sizes)) as advance, ThreadPoolExecutor(workers) as pool:
         for size, travelled in zip(sizes, pool.map(partial(_put, to), contents), strict=True):

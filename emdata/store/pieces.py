@@ -22,7 +22,6 @@ from typing import Any
 import xxhash
 
 from emdata.errors import DamagedDataError, EmdataError
-from emdata.execution import spread, worker_count
 from emdata.identity import sha256_of
 from emdata.store.disks import is_full
 from emdata.store.files import delete, file_entry, move, share, sync
@@ -73,6 +72,8 @@ class Pieces:
 
     def finished(self) -> dict[str, Entry]:
         """The pieces that are here and whole. Any other file is deleted."""
+        from emdata.execution import spread, worker_count  # a copy gathers pieces without Dask
+
         paths, found = list(self.folder.iterdir()), {}
         entries = spread(file_entry, paths, "Checking", threads=worker_count(), needs=[self.folder])
         for path, entry in zip(paths, entries, strict=True):

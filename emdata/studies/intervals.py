@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import NormalDist, fmean, stdev
 
-from scipy.special import stdtrit
-
 _UPPER = 0.975
 
 
@@ -24,6 +22,9 @@ def over_seeds(values: Sequence[float], most: float = math.inf) -> Estimate:
     mean, count = fmean(values), len(values)
     if count == 1:
         return Estimate(mean)
+
+    from scipy.special import stdtrit
+
     half = float(stdtrit(count - 1, _UPPER)) * stdev(values) / math.sqrt(count)
     return Estimate(mean, max(mean - half, 0.0), min(mean + half, most))
 
