@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 import torch
 
+from emdata.curation.splits import DEFAULT_BLOCKS
+from emdata.looks import TICKS_PER_DEGREE
 from emdata.recognition.record import RECORD, Record, damaged
 from emdata.signal.features import FEATURES
 from recognizers.model import Model
@@ -15,7 +17,11 @@ _ALWAYS = "frequency_hz", "range_m", "looks", "groups"
 
 
 def check_arrays(folder: Path, record: Record, arrays: Mapping[str, np.ndarray]) -> None:
-    """Refuse inputs that are not those of the saved grids and statistics."""
+    """Refuse inputs unlike the saved grids and statistics, and groups without their blocks."""
+    block = record.split.get("block")
+    blocked = record.split.get("by") in [*DEFAULT_BLOCKS]
+    if blocked and not (isinstance(block, int | float) and 1 <= block * TICKS_PER_DEGREE < 2**62):
+        raise damaged(folder / RECORD, "has no valid `split`")
     if not (record.inputs and _describes(record, arrays)):
         raise damaged(folder / RECORD, "does not describe the data beside it")
 

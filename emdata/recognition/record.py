@@ -39,6 +39,45 @@ class Record(pydantic.BaseModel):
     training: dict[str, Any]
     sha256: dict[str, str]
 
+    @pydantic.field_validator("classes")
+    @classmethod
+    def _distinct(cls, classes: list[str]) -> list[str]:
+        if len(set(classes)) < len(classes):
+            raise ValueError("Classes match by name.")
+        return classes
+
+
+class _Epoch(pydantic.BaseModel):
+    number: int
+    loss: float
+
+
+class TrainingRecord(pydantic.BaseModel):
+    """What tables and figures read of a record's `training`."""
+
+    seed: int
+    epochs: int
+    batch_size: int | None
+    history: list[_Epoch]
+    kept_epoch: int | None
+    scr_db: list[float]
+    snr_db: list[float]
+    options: dict[str, Any] | None = None
+    settings: dict[str, Any] | None = None
+    precision: str = "float32"
+    parameters: int
+    flops: float | None = None
+    seconds: float | None = None
+    cpu_seconds: float | None = None
+
+
+def training_of(folder: Path, record: Record) -> TrainingRecord:
+    """A record's `training`, checked."""
+    try:
+        return TrainingRecord.model_validate(record.training)
+    except pydantic.ValidationError:
+        raise damaged(folder / RECORD, "has no valid `training`") from None
+
 
 def read_record(folder: str | os.PathLike[str]) -> Record:
     """The record of the checkpoint in `folder`."""

@@ -7,14 +7,20 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import pydantic
 from numpy.typing import ArrayLike
 
 from emdata.errors import EmdataError
 from emdata.identity import canonical_json
 from emdata.options import choice
 from emdata.outputs import PathLike
-from emdata.recognition.record import RECORD, UNFINISHED, Record, damaged, read_record
+from emdata.recognition.record import (
+    RECORD,
+    UNFINISHED,
+    Record,
+    TrainingRecord,
+    read_record,
+    training_of,
+)
 from emdata.store import Store
 from emdata.store.manifest import SHORT_ID
 from emdata.studies.labels import label
@@ -22,24 +28,6 @@ from emdata.studies.rows import SHARES, TITLES, Run, rows_of
 from emdata.studies.scoring import Wanted, scores_of
 from emdata.studies.tables import Comparison
 from emdata.wording import some
-
-
-class _Training(pydantic.BaseModel):
-    """What a table reads of a record's `training`."""
-
-    seed: int
-    epochs: int
-    batch_size: int | None
-    history: list[Any]
-    scr_db: list[float]
-    snr_db: list[float]
-    options: dict[str, Any] | None = None
-    settings: dict[str, Any] | None = None
-    precision: str = "float32"
-    parameters: int
-    flops: float | None = None
-    seconds: float | None = None
-    cpu_seconds: float | None = None
 
 
 @dataclass(frozen=True)
@@ -111,10 +99,7 @@ def _checkpoints(given: Iterable[PathLike | Iterable[PathLike]]) -> Iterator[Pat
 
 def _add(groups: dict[str, _Group], folder: Path, wanted: Wanted, store: Store) -> None:
     record = read_record(folder)
-    try:
-        training = _Training.model_validate(record.training)
-    except pydantic.ValidationError:
-        raise damaged(folder / RECORD, "has no valid `training`") from None
+    training = training_of(folder, record)
     setup = _setup(record, training)
     key = canonical_json([record.dataset, record.split, record.model, record.polarizations, setup])
     group = groups.get(key) or _Group(record, setup, {})
@@ -129,7 +114,7 @@ def _add(groups: dict[str, _Group], folder: Path, wanted: Wanted, store: Store) 
     groups[key] = group
 
 
-def _setup(record: Record, training: _Training) -> dict[str, Any]:
+def _setup(record: Record, training: TrainingRecord) -> dict[str, Any]:
     """All that was chosen for a training, but for its data, its model and its seed."""
     own = {"origin": record.origin, "parameters": training.parameters} if record.origin else {}
     return {

@@ -78,6 +78,9 @@ def test_a_damaged_file_is_named(run, tmp_path, name, harm):
         ({"inputs": {"hrrp": [10**9, 40]}}, "does not describe the data"),
         ({"inputs": {"hrrp": [1, 0]}}, "does not describe the data"),
         ({"inputs": {}}, "does not describe the data"),
+        ({"classes": ["same"] * 3}, "no valid `classes`"),
+        ({"split": {"by": "aspect"}}, "no valid `split`"),
+        ({"split": {"by": "aspect", "block": 1e-300}}, "no valid `split`"),
         ({"cells": 10**6}, "does not describe the data"),
     ],
 )
@@ -86,6 +89,15 @@ def test_a_record_that_does_not_fit_is_refused(run, tmp_path, change, message):
     path.write_text(json.dumps(json.loads(path.read_text()) | change))
     with pytest.raises(EmdataError, match=message):
         load(path.parent)
+
+
+@pytest.mark.parametrize("change", [{"history": [{}]}, {"scr_db": None}])
+def test_a_figure_refuses_a_damaged_record_of_the_training(run, tmp_path, change):
+    path = shutil.copytree(run.path, tmp_path / "copy") / "checkpoint.json"
+    record = json.loads(path.read_text())
+    path.write_text(json.dumps(record | {"training": record["training"] | change}))
+    with pytest.raises(EmdataError, match="no valid `training`"):
+        emdata.figure("learning", path.parent)
 
 
 def with_file(folder, name, content):

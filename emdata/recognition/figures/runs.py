@@ -16,7 +16,7 @@ from emdata.errors import EmdataError
 from emdata.recognition.applying import CheckpointLike, as_checkpoint, probabilities
 from emdata.recognition.checkpoint import Checkpoint
 from emdata.recognition.evaluation import scored_samples
-from emdata.recognition.record import read_record
+from emdata.recognition.record import read_record, training_of
 from emdata.recognition.registry import ModelLike, find
 from emdata.store import Store
 from emdata.wording import brief, count, some
@@ -40,6 +40,7 @@ class Run:
         if not isinstance(given, str | os.PathLike):
             return cls(as_checkpoint(given), f"run {number}", label)
         record = read_record(given)
+        training_of(Path(given), record)
         own = [model for model in models if len(models) == 1 or find(model).name == record.model]
         model = own[0] if own and record.origin is not None else None
         return cls(as_checkpoint(given, model), os.fspath(given), label)
