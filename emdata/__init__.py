@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     from emdata.store.copying import copy as copy
     from emdata.studies.comparison import compare as compare
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Names load on first use, so that `emdata --help` does not wait for xarray, Numba or PyTorch.
 _HOMES = {
@@ -46,14 +46,14 @@ _HOMES = {
     "augment": "signal.augmentation",
     "compare": "studies.comparison",
     "copy": "store.copying",
-    "figure": "recognition.figures",
-    "models": "recognition.listing",
     "derive": "signal.derivation",
     "diff": "curation.differences",
     "evaluate": "recognition.evaluation",
     "export": "exporting",
+    "figure": "recognition.figures",
     "from_arrays": "arrays",
     "merge": "merging",
+    "models": "recognition.listing",
     "open": "store",
     "plot": "curation.plots",
     "predict": "recognition.prediction",
@@ -61,9 +61,9 @@ _HOMES = {
     "read": "ingest",
     "recipe": "recipes.rebuilding",
     "relabel": "curation.labels",
+    "report": "curation.card",
     "run": "running",
     "select": "curation.selection",
-    "report": "curation.card",
     "simulate": "simulation",
     "split": "curation.splits",
     "train": "recognition.training",

@@ -41,10 +41,8 @@ class WithAngles:
 
 
 def best_device() -> torch.device:
-    """A GPU if there is one, else the CPU."""
-    if torch.cuda.is_available():
-        return torch.device("cuda")
-    return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
+    """A CUDA GPU if there is one, else the CPU. Apple's GPUs lack some of the operations."""
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
 def device_of(network: nn.Module) -> torch.device:

@@ -32,7 +32,7 @@ Memory = Annotated[
     typer.Option(metavar="GB", help="Samples beyond this size are streamed, not held."),
 ]
 Device = Annotated[
-    str, typer.Option(metavar="auto|cpu|cuda|cuda:N|mps", help="auto: a GPU if there is one.")
+    str, typer.Option(metavar="auto|cpu|cuda|cuda:N|mps", help="auto: CUDA if there is a GPU.")
 ]
 OwnModel = Annotated[
     str | None, typer.Option(metavar="FILE.py:NAME", help="The model again, if it is your own.")

@@ -1,7 +1,6 @@
 """Matching against the training profiles, where validation shows that it helps."""
 
 from collections.abc import Callable, Mapping
-from itertools import islice
 
 import torch
 from torch import Tensor, nn
@@ -14,7 +13,6 @@ _WEIGHTS = 0.0, 0.25, 0.5, 1.0, 2.0, 4.0, 8.0, 16.0
 _SIGNIFICANCE = 3.0
 """The standard deviations by which mended validation samples must outnumber spoiled ones."""
 _MOST_VALUES = 2**24
-_VALIDATION_BATCHES = 20
 
 Scores = Callable[[Mapping[str, Tensor]], Tensor]
 
@@ -37,8 +35,7 @@ class Library(nn.Module):
         known, _ = neighbours.collect(training, neighbours.limit, torch.Generator())
         neighbours.fit(known, None, torch.Generator())
         scored = [
-            (network(inputs), neighbours(inputs), labels)
-            for inputs, labels, *_ in islice(validation, _VALIDATION_BATCHES)
+            (network(inputs), neighbours(inputs), labels) for inputs, labels, *_ in validation
         ]
         own, matched, labels = (torch.cat(column) for column in zip(*scored, strict=True))
         self.weight.fill_(best_weight(own, matched, labels))
