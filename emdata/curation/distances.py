@@ -4,21 +4,23 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
-import dask
 import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
 from emdata.cube import VARIABLES, block_chunks, draw_keys
-from emdata.execution import compute
 from emdata.looks import NO_LOOK
-from emdata.store.links import stored_blocks
+from emdata.store.links import folders_read, stored_blocks
 from emdata.store.shards import Layout
+from emdata.waves import Job, run_jobs
 
 Indices = NDArray[np.intp]
 Match = tuple[Indices, Indices]  # where the same things stand in the first and in the second
+
+_VALUES_AT_ONCE = 1 << 15  # in double precision, these stay in the cache
 
 
 @dataclass(frozen=True)
@@ -66,19 +68,27 @@ def matched_draws(a: xr.Dataset, b: xr.Dataset) -> tuple[list[tuple[int, int]], 
 
 def distances(a: xr.Dataset, b: xr.Dataset) -> tuple[list[Distance], list[str]]:
     """The distances between cubes that are `in_blocks`, and the variables that have none."""
-    tasks: dict[tuple[int, str], list[Any]] = defaultdict(list)
-    unmatched = []
+    tallies: dict[tuple[int, str], list[_Tally]] = defaultdict(list)
+    jobs: list[tuple[int, str, Job]] = []
+    arrays, unmatched = [], []
     for name in [name for name in VARIABLES if name in a and name in b]:
         cells = _matched_cells(a, b, VARIABLES[name][0])
         if not cells[0].size:
             unmatched.append(name)
             continue
-        for ship, task in _comparisons(_Blocks(a, name), _Blocks(b, name), cells):
-            tasks[ship, name].append(task)
-    (tallies,) = compute(list(tasks.values()), description="Comparing")
-    found = sorted(zip(tasks, tallies, strict=True), key=lambda pair: pair[0][0])
+        arrays += [a[name].data, b[name].data]
+        for ship, work in _comparisons(_Blocks(a, name), _Blocks(b, name), cells):
+            if isinstance(work, _Tally):
+                tallies[ship, name].append(work)
+            else:
+                jobs.append((ship, name, work))
+    jobs.sort(key=lambda job: job[0])  # a ship's variables may come from the same tasks
+    done = run_jobs(arrays, (job for *_, job in jobs), len(jobs), "Comparing", folders_read(arrays))
+    for (ship, name, _), tally in zip(jobs, done, strict=True):
+        tallies[ship, name].append(tally)
+    order = sorted(tallies, key=lambda key: (key[0], list(VARIABLES).index(key[1])))
     ships = a["ship"].values
-    return [_total(ships[ship], name, parts) for (ship, name), parts in found], unmatched
+    return [_distance(ships[i], name, _sum(tallies[i, name])) for i, name in order], unmatched
 
 
 def cell_keys(cube: xr.Dataset, axis: str) -> np.ndarray:
@@ -102,26 +112,27 @@ class _Blocks:
         data = cube[name].data
         layout = Layout.of_blocks(data.shape, block_chunks(cube, name), data.dtype)
         self.cube, self.angles = cube, layout.shard[-2]
-        self._tasks = data.to_delayed(optimize_graph=False)
+        self._data = data
         self._stored = stored_blocks(data, layout)
 
     def at(self, draw: int, ship: int, block: int) -> tuple[Any, Any]:
-        """A block's task, and its stored form or None."""
-        index = (draw, ship, 0, block, 0)[-self._tasks.ndim :]
+        """A block's key, and its stored form or None."""
+        index = (draw, ship, 0, block, 0)[-self._data.ndim :]
+        task = self._data.name, *index
         if index not in self._stored:
-            return self._tasks[index], None
+            return task, None
         reader, key = self._stored[index]
         reader.checked_path(key)
-        return self._tasks[index], (reader.shards[key], reader.layout.shard[-3:])
+        return task, (reader.shards[key], reader.layout.shard[-3:])
 
 
-def _comparisons(a: _Blocks, b: _Blocks, cells: Match) -> Iterator[tuple[int, Any]]:
-    """For each pair of blocks with samples in common: the ship, and a tally or its task."""
+def _comparisons(a: _Blocks, b: _Blocks, cells: Match) -> Iterator[tuple[int, "_Tally | Job"]]:
+    """For each pair of blocks with samples in common: the ship, and a tally or its job."""
     channels = match(a.cube["polarization"].values, b.cube["polarization"].values)
     draws, _ = matched_draws(a.cube, b.cube)
     for i, j, (looks_a, looks_b) in matched_looks(a.cube, b.cube) if channels[0].size else ():
         blocks = np.array([looks_a // a.angles, looks_b // b.angles])
-        for block_a, block_b in np.unique(blocks, axis=1).T:
+        for block_a, block_b in np.unique(blocks, axis=1).T.tolist():
             here = (blocks[0] == block_a) & (blocks[1] == block_b)
             angles = looks_a[here] % a.angles, looks_b[here] % b.angles
             in_a, in_b = zip(channels, angles, cells, strict=True)
@@ -132,7 +143,7 @@ def _comparisons(a: _Blocks, b: _Blocks, cells: Match) -> Iterator[tuple[int, An
                 if aligned and stored_a and stored_a == stored_b:
                     yield i, _Tally(channels[0].size * angles[0].size)
                 else:
-                    yield i, dask.delayed(_tally)(first, second, in_a, in_b)
+                    yield i, (partial(_tally, in_a, in_b), [first, second])
 
 
 @dataclass(frozen=True)
@@ -145,14 +156,24 @@ class _Tally:
 
 
 def _tally(
-    first: np.ndarray, second: np.ndarray, in_a: tuple[Indices, ...], in_b: tuple[Indices, ...]
+    in_a: tuple[Indices, ...], in_b: tuple[Indices, ...], first: np.ndarray, second: np.ndarray
 ) -> _Tally:
-    a, b = _picked(first, in_a), _picked(second, in_b)
-    changed = ((a != b) & ~(np.isnan(a) & np.isnan(b))).any(axis=-1)
+    a, b = (x.reshape(-1, x.shape[-1]) for x in (_picked(first, in_a), _picked(second, in_b)))
+    rows = max(1, _VALUES_AT_ONCE // a.shape[1])
+    return _sum([_tally_rows(a[i : i + rows], b[i : i + rows]) for i in range(0, len(a), rows)])
+
+
+def _tally_rows(a: np.ndarray, b: np.ndarray) -> _Tally:
+    finite = all(np.isfinite(x.ravel().view(np.float32)).all() for x in (a, b))
+    unequal = a != b if finite else (a != b) & ~(np.isnan(a) & np.isnan(b))
+    changed = unequal.any(axis=-1)
     a, b = a[changed], b[changed]
-    both = np.isfinite(a) & np.isfinite(b)
-    a = a[both].astype(np.result_type(a, np.float64))
-    gaps = np.abs(b[both] - a)
+    if not finite:
+        both = np.isfinite(a) & np.isfinite(b)
+        a, b = a[both], b[both]
+    wide = np.result_type(a, np.float64)
+    a, b = a.ravel().astype(wide), b.ravel().astype(wide)
+    gaps = np.abs(b - a)
     error, energy = float(gaps @ gaps), float(np.vdot(a, a).real)
     return _Tally(changed.size, int(changed.sum()), float(gaps.max(initial=0)), error, energy)
 
@@ -165,13 +186,17 @@ def _picked(block: np.ndarray, indices: tuple[Indices, ...]) -> np.ndarray:
     return block
 
 
-def _total(ship: str, variable: str, parts: list[_Tally]) -> Distance:
-    error, energy = sum(part.error for part in parts), sum(part.energy for part in parts)
-    return Distance(
-        ship,
-        variable,
+def _sum(parts: list[_Tally]) -> _Tally:
+    return _Tally(
         samples=sum(part.samples for part in parts),
         changed=sum(part.changed for part in parts),
         max_abs=max(part.max_abs for part in parts),
-        relative_rms=math.sqrt(error / energy) if energy else None if error else 0.0,
+        error=sum(part.error for part in parts),
+        energy=sum(part.energy for part in parts),
     )
+
+
+def _distance(ship: str, variable: str, total: _Tally) -> Distance:
+    error, energy = total.error, total.energy
+    relative_rms = math.sqrt(error / energy) if energy else None if error else 0.0
+    return Distance(ship, variable, total.samples, total.changed, total.max_abs, relative_rms)
