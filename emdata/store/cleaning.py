@@ -9,7 +9,7 @@ from pathlib import Path
 
 from emdata.errors import EmdataError
 from emdata.store.disks import is_full, writing_to
-from emdata.store.files import delete, move, sync
+from emdata.store.files import delete, delete_large, move, sync
 from emdata.store.journal import Journal, append
 from emdata.store.leases import locked, needed, new_scratch, scratch_paths, survey
 from emdata.store.manifest import SHORT_ID
@@ -65,7 +65,7 @@ def _record_removal(root: Path, leftover: Path, version_id: str) -> None:
 
 def _delete(paths: Sequence[Path]) -> None:
     for path in paths:
-        delete(path)
+        delete_large(path)
         if os.path.lexists(path):
             log.warning(f"{path} is in use or not yours. `emdata gc` will try it again.")
 

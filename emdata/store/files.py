@@ -20,6 +20,7 @@ from emdata.errors import DamagedDataError
 from emdata.store.s3 import S3Path
 
 WINDOWS = os.name == "nt"
+_AT_ONCE = 32  # calls that wait for the disk
 _WAITS_S = (0.01, 0.03, 0.1, 0.3, 1, 3)
 
 
@@ -83,6 +84,20 @@ def delete(path: Path) -> None:
         attempt()
 
 
+def delete_large(path: Path) -> None:
+    """`delete`, several parts at a time: network shares and trimming disks wait for each file."""
+    parts = [path.parent.resolve() / path.name]
+    with suppress(OSError):
+        # What a link or a junction leads to resolves elsewhere, and is never entered.
+        while len(parts) < 4 * _AT_ONCE and (
+            deeper := [p for f in parts if f.is_dir() and f.resolve() == f for p in f.iterdir()]
+        ):
+            parts = deeper
+    with ThreadPoolExecutor(_AT_ONCE) as pool:
+        list(pool.map(delete, parts))
+    delete(path)
+
+
 def sync_name(path: Path) -> None:
     """Put on disk that `path` exists, or that it does not, and the same of its folder."""
     sync(path.parent)
@@ -90,7 +105,7 @@ def sync_name(path: Path) -> None:
 
 
 def sync_all(paths: Iterable[Path]) -> None:
-    with ThreadPoolExecutor(32) as pool:  # a file system joins syncs that wait together
+    with ThreadPoolExecutor(_AT_ONCE) as pool:  # a file system joins syncs that wait together
         list(pool.map(sync, paths))
 
 

@@ -14,6 +14,7 @@ import xarray as xr
 import emdata
 from emdata import EmdataError
 from emdata.store import manifest, writing
+from emdata.store.leases import new_scratch
 from tests.cubes import random_cube
 from tests.store.faults import flip
 
@@ -175,3 +176,18 @@ def test_a_copied_store_stands_alone(cli, store, clean, tmp_path):
 def test_no_store_is_made_by_asking(cli, store):
     assert (cli("gc").code, cli("verify", "--all").code, cli("remove", "x").code) == (0, 2, 2)
     assert not store.path.exists()
+
+
+def test_gc_clears_a_wide_leftover_and_enters_no_link(store, tmp_path):
+    store.commit(random_cube())
+    mine = tmp_path / "mine" / "notes" / "keep.txt"
+    mine.parent.mkdir(parents=True)
+    mine.write_text("mine")
+    leftover = new_scratch(store.path)
+    for number in range(200):
+        (leftover / "cube" / str(number) / "0").mkdir(parents=True)
+        (leftover / "cube" / str(number) / "0" / "0").write_bytes(b"shard")
+    (leftover / "link").symlink_to(mine.parents[1], target_is_directory=True)
+    assert store.gc().items == [str(leftover)]
+    assert not leftover.exists()
+    assert mine.read_text() == "mine"
