@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
@@ -65,7 +65,7 @@ class Evaluation:
         """Ready for JSON."""
         nothing = dict.fromkeys(field.name for field in fields(Scores)) | {"samples": 0}
         return {
-            **(asdict(self.scores) if self.scores else nothing),
+            **(vars(self.scores) if self.scores else nothing),
             "log_loss": self.log_loss,
             "calibration_error": self.calibration_error,
             "calibrated": self.calibrated,
@@ -76,11 +76,11 @@ class Evaluation:
             "related": self.related,
             "left_out": dict(self.left_out),
             "levels": [
-                {"scr": scr, "snr": snr, **asdict(scores)}
+                {"scr": scr, "snr": snr, **vars(scores)}
                 for (scr, snr), scores in self.levels.items()
             ],
             "polarizations": [
-                {"polarization": name, **asdict(scores)}
+                {"polarization": name, **vars(scores)}
                 for name, scores in self.polarizations.items()
             ],
         }

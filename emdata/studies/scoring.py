@@ -1,7 +1,7 @@
 """A checkpoint's test scores at each level: those that it holds, or else new ones."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
@@ -79,7 +79,7 @@ def scores_of(folder: Path, record: Record, wanted: Wanted, store: Store) -> lis
             test = _Test.model_validate(record.test)
         except pydantic.ValidationError:
             raise damaged(folder / RECORD, "has no valid `test`") from None
-        levels = [asdict(level) for level in test.levels]
+        levels = [vars(level) for level in test.levels]
         if len(kept) < len(record.polarizations) and len(levels) == 1:
             levels = [levels[0] | scores for scores in _pooled(test, kept)]
         elif len(kept) < len(record.polarizations) and _keep(levels, wanted):
@@ -106,7 +106,7 @@ def _pooled(test: _Test, names: Sequence[str]) -> list[dict[str, Any]]:
     confusion = np.sum(matrices, axis=0)
     pairs = np.repeat(np.arange(confusion.size), confusion.ravel())
     truth, predicted = np.divmod(pairs, len(confusion))
-    return [asdict(score(truth, predicted, len(confusion)))]
+    return [vars(score(truth, predicted, len(confusion)))]
 
 
 def _scored_anew(
