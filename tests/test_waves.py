@@ -92,3 +92,22 @@ def test_what_every_block_needs_is_computed_once(monkeypatch):
     sums = list(waves.run_jobs([scaled], jobs, 8, "Summing", ()))
     np.testing.assert_allclose(sums, values.sum(axis=1) / 24)
     assert peaks == [1]
+
+
+@pytest.mark.parametrize("work", ["export", "loader"])
+def test_bulky_results_come_in_small_graphs_without_the_other_blocks(work, tmp_path, monkeypatch):
+    sizes = []
+
+    def get(graph, keys, **_):
+        sizes.append(len(graph))
+        return dask.get(graph, keys)
+
+    cube = emdata.Store().commit(emdata.derive(random_cube(ships=40))).open()
+    monkeypatch.setattr(waves, "_BYTES_PER_WORKER", 1)
+    with dask.config.set(scheduler=get, num_workers=1):
+        if work == "export":
+            emdata.export(cube, tmp_path / "cube.npz")
+        else:
+            emdata.torch.loader(cube, inputs=["hrrp"])
+    assert len(sizes) == 20
+    assert max(sizes) < 20
