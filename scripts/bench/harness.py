@@ -23,9 +23,16 @@ class Measurement:
     seconds: float
     peak_mb: float
     output: str = ""
+    cpu_seconds: float = 0.0
 
     def __str__(self) -> str:
         return f"{self.seconds:.2f} s, {self.peak_mb:.0f} MB"
+
+
+def cpu_of_children() -> float:
+    """The CPU time of the processes that have ended. Windows does not count it."""
+    times = os.times()
+    return times.children_user + times.children_system
 
 
 def measure(command: Sequence[object]) -> Measurement:
@@ -33,7 +40,7 @@ def measure(command: Sequence[object]) -> Measurement:
     if hasattr(os, "sync"):
         os.sync()  # an earlier run's unwritten data must not slow this one
     with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
-        start, peak = time.perf_counter(), 0
+        start, cpu, peak = time.perf_counter(), cpu_of_children(), 0
         process = psutil.Popen([str(word) for word in command], stdout=output, stderr=errors)
         family, rounds = [process], 0
         while process.poll() is None:
@@ -51,14 +58,16 @@ def measure(command: Sequence[object]) -> Measurement:
         if process.returncode:
             print(errors.read().decode(errors="replace"), file=sys.stderr)
             raise subprocess.CalledProcessError(process.returncode, process.args)
-        return Measurement(seconds, peak / 1e6, output.read().decode(errors="replace"))
+        printed = output.read().decode(errors="replace")
+        return Measurement(seconds, peak / 1e6, printed, cpu_of_children() - cpu)
 
 
 def typical(run: Callable[[], Measurement], repeats: int = 3) -> Measurement:
-    """The median time and the greatest memory of a few runs."""
+    """The median times and the greatest memory of a few runs."""
     runs = [run() for _ in range(repeats)]
     seconds = statistics.median(one.seconds for one in runs)
-    return Measurement(seconds, max(one.peak_mb for one in runs), runs[-1].output)
+    cpu = statistics.median(one.cpu_seconds for one in runs)
+    return Measurement(seconds, max(one.peak_mb for one in runs), runs[-1].output, cpu)
 
 
 def compare(work: str, ours: Measurement, baseline: Measurement) -> None:
