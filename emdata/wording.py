@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+_LONGEST_NAME = 260  # a path, but not a file's whole first line
+
 
 def count(number: int, noun: str, plural: str = "") -> str:
     """As in "1 ship" and "1,200 ships"."""
@@ -10,9 +12,9 @@ def count(number: int, noun: str, plural: str = "") -> str:
 
 
 def some(names: Sequence[str], most: int = 8) -> str:
-    """A comma list, cut short if it is long."""
+    """A comma list, cut short if it is long. So is each name."""
     rest = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + rest
+    return ", ".join(name[:_LONGEST_NAME] for name in names[:most]) + rest
 
 
 def scaled(value: float, unit: str, digits: int = 7) -> str:

@@ -19,13 +19,13 @@ from emdata.formats.parsing.columns import (
     VALUE,
     Column,
     cube_role,
-    listed,
     mapped,
     parse_heading,
 )
 from emdata.formats.parsing.rows import sweeps_from_columns
 from emdata.formats.text import TEXT, Lines, split_lines
 from emdata.units import SPEED_OF_LIGHT
+from emdata.wording import some
 
 NAME = "CST 1D result"
 _SIGN = re.compile(
@@ -314,6 +314,6 @@ def _check_runs(file: File, curves: list[tuple[Curve, Column]], facts: Facts) ->
                 curve.line,
             )
         raise facts.lacking(
-            f"its runs differ in {listed(differing)}. Say which parameter is phi, theta or ship.",
+            f"its runs differ in {some(differing)}. Say which parameter is phi, theta or ship.",
             map={"phi": differing[0]},
         )

@@ -5,225 +5,23 @@ the layout file's line that would supply the fact.
 """
 
 import math
-from bisect import bisect_left
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
-from pathlib import Path
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from emdata.cube import POLARIZATIONS
 from emdata.errors import EmdataError
-from emdata.formats.names import (
-    Name,
-    incident_of,
-    number_as_frequency,
-    parse_name,
-    parse_path,
-    twin_files,
-    twins_among,
-    words_before_digits,
-)
-from emdata.formats.options import Options, how_to_state
+from emdata.formats.names import Name, number_as_frequency
+from emdata.formats.polarization_facts import PolarizationFacts
 from emdata.units import frequency_unit
 
 _MOST_GHZ, _LEAST_HZ = 300, 10**6
 _SAME_DIRECTION_DEG = 2e-3
 
 
-@dataclass(frozen=True)
-class Place:
-    """Where a file was found. Both lists of folder names run outwards from the file.
-
-    `inner` ends with the folder that the user gave. The `outer` ones, above it, are trusted
-    only if they hold nothing but a fact, since "HP backup" says nothing of an export in it.
-    """
-
-    path: Path
-    inner: tuple[str, ...]
-    outer: tuple[str, ...]
-
-    def names(self, twins: Collection[str] = ()) -> list[Name]:
-        """What the file's name says, then each inner and outer folder's."""
-        return parse_path(self.path.name, self.inner + self.outer, len(self.inner), twins)
-
-
-@dataclass(frozen=True)
-class Selection:
-    """The files that are being read, for formats whose files accompany each other."""
-
-    paths: Sequence[Path] = ()
-    excludes: Callable[[Path], bool] = lambda path: False
-    _json: dict[Path, list[Path]] = field(default_factory=dict)
-
-    def json_beside(self, path: Path) -> list[Path]:
-        """The JSON files in a file's folder, selected or not. Each folder is listed once."""
-        if (folder := path.parent) not in self._json:
-            self._json[folder] = list(folder.glob("*.[jJ][sS][oO][nN]"))
-        return self._json[folder]
-
-    @cached_property
-    def _sorted(self) -> list[str]:
-        return sorted(map(str, self.paths))
-
-    def namesakes(self, path: Path) -> list[str]:
-        """The selected paths that begin as this one does, up to its extension."""
-        stem = str(path).removesuffix(path.suffix)
-        start, end = (bisect_left(self._sorted, each) for each in (stem, stem + "\U0010ffff"))
-        return self._sorted[start:end]
-
-    @cached_property
-    def twins(self) -> frozenset[str]:
-        """The folders' and files' names that differ from another only in their polarization."""
-        folders = twins_among(name for folder in self._inside for name in folder.parts)
-        return folders | twin_files(path.name for path in self.paths)
-
-    @cached_property
-    def signed(self) -> dict[Path, set[str]]:
-        """For each folder, the angles' words after which a hyphen in it is a minus sign."""
-        return {folder: words_before_digits(names) for folder, names in self._inside.items()}
-
-    @cached_property
-    def _inside(self) -> dict[Path, set[str]]:
-        """The names of the files and folders in each folder."""
-        inside: dict[Path, set[str]] = {}
-        for path in self.paths:
-            while (folder := path.parent) not in inside:
-                inside[folder], path = {path.name}, folder
-            inside[folder].add(path.name)
-        return inside
-
-
-class Facts:
-    """The facts about one file, the options that were `used`, and the `assumptions` made.
-
-    `matched` is what a path pattern found. It takes the place of what names seem to say.
-    """
-
-    def __init__(
-        self,
-        place: Place,
-        options: Options,
-        matched: Name | None = None,
-        selection: Selection | None = None,
-    ) -> None:
-        self.place, self.options = place, options
-        self.selection = selection or Selection()
-        self.assumptions: list[str] = []
-        self.used: dict[str, Any] = {}
-        given = 1 + len(place.inner)
-        names = place.names(self.selection.twins)
-        self._names = names[:given] + [Name() if n.rest else n for n in names[given:][:2]]
-        self._matched = matched or Name()
-
-    def stated(self, key: str) -> Any:
-        """An option that shapes the data, and so the version's id."""
-        if value := getattr(self.options, key):
-            self.used[key] = value
-        return value
-
-    def assume(self, assumption: str) -> None:
-        """Record an assumption. Equal ones from many files are shown once."""
-        self.assumptions.append(assumption)
-
-    def error(self, problem: str) -> EmdataError:
-        return EmdataError(f"{self.place.path}: {problem}")
-
-    def lacking(self, problem: str, **examples: str | float | dict[str, str]) -> EmdataError:
-        """The error for a fact that the options in `examples` would supply."""
-        return self.error(f"{problem} {how_to_state(**examples)}")
-
-    # Polarization
-
-    def _spellings(self, own_name_only: bool = False) -> set[str]:
-        """The polarizations in the path. Those from the given folder up yield to nearer ones."""
-        found = set(self._matched.polarizations)
-        for depth, name in enumerate([] if found else self._names):
-            if (found and depth >= len(self.place.inner)) or (depth and own_name_only):
-                break
-            if len({incident_of(spelling) for spelling in name.polarizations}) == 1:
-                found |= name.polarizations
-        if len(set(map(incident_of, found))) > 1:
-            raise self.error(
-                f"its path names two incident polarizations, {' and '.join(sorted(found))}. "
-                "Rename the file or folder that is wrong."
-            )
-        if not found and not own_name_only:
-            found.update([name.letter for name in self._names if name.letter][:1])
-        return found
-
-    def _note_embedded(self) -> None:
-        """Say so where --polarization stands in for what a name seems to hold."""
-        if (own := self._names[0]).lead and self.place.path.name not in self.selection.twins:
-            self.assume(f"{own.lead} is part of the name {own.rest}.")
-        for folder in self.place.inner:
-            if (name := parse_name(folder)).embedded and folder not in self.selection.twins:
-                self.assume(f"{min(name.polarizations)} is part of the name {folder}.")
-
-    def keeps(self, channel: str) -> bool:
-        """For a file that names several channels: whether --polarization asks for this one."""
-        stated = self.options.polarization
-        if stated and stated[0] not in POLARIZATIONS:
-            return channel[1] == incident_of(stated[0])
-        return not stated or channel in stated
-
-    def channels(self, in_file: str | None = None) -> dict[str, int]:
-        """For both received components of one wave: each channel's, 0 for θ and 1 for φ."""
-        stated, named = self.options.polarization, self._spellings(in_file is not None)
-        claims = {"the file": [in_file] if in_file else [], "its path": sorted(named)}
-        claims["--polarization"] = list(stated)
-        waves = {incident_of(each) for spellings in claims.values() for each in spellings}
-        if len(waves) > 1:
-            told = [f"{who} says {said[-1]}" for who, said in claims.items() if said]
-            raise self.error(f"{', but '.join(told)}. One incident polarization must hold.")
-        if not waves:
-            raise self.lacking(
-                "neither the file nor its path gives the incident polarization. State V or H, or "
-                "put the file in a folder named VP or HP.",
-                polarization="V",
-            )
-        incident = waves.pop()
-        if stated and not in_file:
-            self._note_embedded()
-            self.assume(f"The incident polarization is {incident}, as --polarization says.")
-        elif not in_file:
-            self.assume(f"{min(named)} in a path means that {incident} is incident.")
-        return {
-            name: row for row, name in enumerate(r + incident for r in "VH") if self.keeps(name)
-        }
-
-    def channel(self, in_file: str | None = None, placeholder: str | None = None) -> str:
-        """For one channel, which the file may name. `placeholder` serves if nothing does."""
-        named = sorted(self._spellings(in_file is not None))
-        stated = self.options.polarization
-        stated = () if {in_file, *named} & set(stated) else stated
-        claims = [claim for claim in (in_file, *named, *stated) if claim]
-        channels = {claim for claim in claims if claim in POLARIZATIONS}
-        if len(channels) > 1 or len(set(map(incident_of, claims))) > 1:
-            raise self.error(
-                f"the file, its name and --polarization disagree: {', '.join(claims)}. Rename it, "
-                "or leave the option out."
-            )
-        if stated and not in_file:
-            self._note_embedded()
-        if channels:
-            self.assume(
-                "A channel's name, such as HV, gives the receiver and then the transmitter."
-            )
-            return channels.pop()
-        if claims:
-            self.assume("A file's only channel is co-polar, where just V or H is given.")
-            return incident_of(claims[0]) * 2
-        if placeholder:
-            self.assume(
-                f"The polarization is not known: {placeholder} stands in for it. --polarization "
-                "states it."
-            )
-            return placeholder
-        raise self.lacking("neither the file nor its path names its channel.", polarization="VV")
+class Facts(PolarizationFacts):
+    """The facts about one file: its channels, directions, frequencies and incident field."""
 
     # Directions
 

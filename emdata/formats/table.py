@@ -25,13 +25,13 @@ from emdata.formats.parsing.columns import (
     VALUE,
     Column,
     cube_role,
-    listed,
     mapped,
     parse_heading,
     stated_column,
 )
 from emdata.formats.parsing.rows import by_role, sweeps_from_columns, sweeps_from_looks
 from emdata.formats.parsing.signals import Data, in_degrees, profile_magnitudes
+from emdata.wording import some
 
 NAME = "table"
 _NUMBERED = re.compile(r"(\D*)(\d{1,9})")
@@ -121,7 +121,7 @@ def _meanings(
     if names := facts.stated("columns") or usual:
         if len(names) != found.width:
             raise facts.error(
-                f"it has {found.width} columns, but {len(names)} are named: {listed(names)}. "
+                f"it has {found.width} columns, but {len(names)} are named: {some(names)}. "
                 "Give --columns a name for each, with _ for those to skip."
             )
         columns = [stated_column(*pair, facts) for pair in zip(names, headings, strict=True)]
@@ -154,7 +154,7 @@ def _refuse(found: Frame, facts: Facts) -> None:
             "whose it is.",
             profiles=f"{stem}*",
         )
-    what = f"with the headings {listed(found.headings)}" if found.headings else "without headings"
+    what = f"with the headings {some(found.headings, 12)}" if found.headings else "without headings"
     raise facts.lacking(
         f"this is a table of numbers {what}, and nothing says which of its {found.width} columns "
         "holds what, or that it is monostatic. If it is, name them; if not, leave it out with "
@@ -175,7 +175,7 @@ def _profiles(found: Frame, facts: Facts) -> list[Sweep]:
     taken = {at for at, column in enumerate(columns) if column.role not in (None, VALUE)}
     chosen = [at for at in _matching(facts.stated("profiles"), names) if at not in taken]
     if not chosen:
-        raise facts.error(f"no column matches --profiles. Its columns are {listed(names)}.")
+        raise facts.error(f"no column matches --profiles. Its columns are {some(names, 12)}.")
     chosen, before_gap = _in_cell_order(tuple(chosen), names)
     if before_gap is not None:
         raise facts.error(
@@ -205,7 +205,7 @@ def _profiles(found: Frame, facts: Facts) -> list[Sweep]:
         if name not in looks:
             looks[name] = facts.angle(name, len(values))
     if unused := [names[at] for at in sorted(set(range(len(names))) - taken - set(chosen))]:
-        facts.assume(f"Not used: {listed(unused)}.")
+        facts.assume(f"Not used: {some(unused)}.")
     return sweeps_from_looks(facts, "hrrp", axis, {"": values}, looks)
 
 

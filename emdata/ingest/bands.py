@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from emdata.formats.facts import Place
+from emdata.formats.clues import Place
 from emdata.formats.names import written_number
 from emdata.ingest.scan import Piece
 from emdata.units import frequency_unit

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from emdata.cube import natural_key
 from emdata.errors import EmdataError
-from emdata.formats.facts import Place
+from emdata.formats.clues import Place
 from emdata.formats.native import is_zarr
 from emdata.formats.options import LAYOUT_FILE
 from emdata.paths import expand, literal_brackets_first

@@ -10,7 +10,7 @@ import numpy as np
 
 from emdata.errors import EmdataError
 from emdata.execution import spread
-from emdata.formats.facts import Place
+from emdata.formats.clues import Place
 from emdata.ingest.scan import Piece
 from emdata.ingest.spool import Spool, Spooled
 

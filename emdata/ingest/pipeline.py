@@ -17,9 +17,8 @@ from emdata.cube import VARIABLES, canonical, in_blocks, natural_key, variable
 from emdata.errors import EmdataError
 from emdata.execution import spread
 from emdata.formats.base import Digest
-from emdata.formats.facts import Place
+from emdata.formats.clues import Place
 from emdata.formats.options import LAYOUT_FILE, flag
-from emdata.formats.parsing.columns import listed
 from emdata.ingest.cubes import combine, snapshot, uncalibrated
 from emdata.ingest.discovery import Skipped, discover
 from emdata.ingest.frequencies import common_axis, common_ranges
@@ -33,6 +32,7 @@ from emdata.ingest.spool import Spool
 from emdata.paths import expand
 from emdata.provenance import Source, Step, edited_variables, stamp, step_of
 from emdata.units import uniform_step
+from emdata.wording import some
 
 REVISION = 1
 # What these options decide is in a source's labels, as its polarizations and frequencies.
@@ -153,7 +153,7 @@ def _layout_labels(scanned: Sequence[Scanned], ships: set[str], found: _Findings
         own = {canonical(ship): label for ship, label in layout.top.get("label", {}).items()}
         labels |= {ship: label for ship, label in own.items() if ship in ships}
         if absent := [ship for ship in own if ship not in ships]:
-            found.gaps.append(f"{layout.path} labels ships that were not read: {listed(absent)}.")
+            found.gaps.append(f"{layout.path} labels ships that were not read: {some(absent)}.")
     return labels
 
 
@@ -289,7 +289,7 @@ def _labelled(cube: xr.Dataset, labels: Mapping[str, str]) -> xr.Dataset:
     ships = cube["ship"].values.tolist()
     labels = {canonical(ship): label for ship, label in labels.items()}
     if unknown := [ship for ship in labels if ship not in ships]:
-        raise EmdataError(f"--label names {unknown[0]!r}, but the ships are {listed(ships, 30)}.")
+        raise EmdataError(f"--label names {unknown[0]!r}, but the ships are {some(ships, 30)}.")
     classes = [labels.get(*own) for own in zip(ships, cube["label"].values, strict=True)]
     return cube.assign_coords(label=variable("label", "ship", np.array(classes, object)))
 

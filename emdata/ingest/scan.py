@@ -14,7 +14,8 @@ from emdata.errors import EmdataError
 from emdata.execution import spread, worker_count
 from emdata.formats import FORMATS, table
 from emdata.formats.base import Digest, File, Reading, Sweep
-from emdata.formats.facts import Facts, Place, Selection
+from emdata.formats.clues import Place, Selection
+from emdata.formats.facts import Facts
 from emdata.formats.foreign import kind_by_content, kind_by_name
 from emdata.ingest.discovery import Skipped, excluded
 from emdata.ingest.layout import Layouts, Plan

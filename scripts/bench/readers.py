@@ -31,7 +31,8 @@ from skrf.io.touchstone import Touchstone
 import emdata
 from emdata.formats import FORMATS
 from emdata.formats.base import File
-from emdata.formats.facts import Facts, Place, Selection
+from emdata.formats.clues import Place, Selection
+from emdata.formats.facts import Facts
 from emdata.formats.names import parse_name
 from emdata.formats.options import Options, checked, flag
 

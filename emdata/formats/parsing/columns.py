@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from emdata.formats.facts import Facts
+from emdata.wording import some
 
 _DIRECTIONS = ("theta", "phi", "azimuth", "elevation")
 ANGLES = (*_DIRECTIONS, *(f"incident_{name}" for name in _DIRECTIONS))
@@ -166,7 +167,8 @@ def find_name(wanted: str, names: Sequence[str], kind: str, facts: Facts) -> int
         found = [index for index, name in enumerate(names) if spell(name) == spell(wanted)]
         if len(found) == 1:
             return found[0]
-    raise facts.error(f"it has no single {kind} {wanted!r}. Its {kind}s are {listed(names)}.")
+    shown = some(names, 12) or "none"
+    raise facts.error(f"it has no single {kind} {wanted!r}. Its {kind}s are {shown}.")
 
 
 def _plain(name: str) -> str:
@@ -189,8 +191,3 @@ def mapped(names: Sequence[str], kind: str, facts: Facts) -> dict[int, Column]:
 def cube_role(role: str | None) -> str | None:
     """The cube's coordinate that a column gives."""
     return role and role.replace("azimuth", "phi").replace("elevation", "theta")
-
-
-def listed(names: Sequence[str], most: int = 12) -> str:
-    shown = ", ".join(name[:60] for name in names[:most])
-    return shown + f" and {len(names) - most:,} more" * (len(names) > most) or "none"

@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 from emdata.formats.base import EXPORT_AGAIN, File, Sweep, all_finite, stacked, sweep_from_rows
 from emdata.formats.facts import Facts, same_direction
 from emdata.formats.names import polarization_in
-from emdata.formats.parsing.columns import ANGLES, TEXTS, VALUE, Column, cube_role, listed
+from emdata.formats.parsing.columns import ANGLES, TEXTS, VALUE, Column, cube_role
 from emdata.formats.parsing.signals import Data, in_degrees, named_channels, signals
 from emdata.looks import angle_keys
+from emdata.wording import some
 
 
 def by_role(data: Sequence[Data], facts: Facts) -> dict[str, Data]:
@@ -55,7 +56,7 @@ def sweeps_from_columns(
     texts = {role: coordinates[role][1] for role in TEXTS if role in coordinates}
     unknown = [column for column, _ in data if column.role is None]
     if unknown:
-        facts.assume(f"Not used: {listed([column.heading for column in unknown])}.")
+        facts.assume(f"Not used: {some([column.heading for column in unknown])}.")
 
     sweeps = []
     for names, rows in _groups(texts, kept, facts):
@@ -121,7 +122,7 @@ def _check_repeats(sweep: Sweep, unknown: Sequence[Column], swept: bool, facts: 
     if unknown:
         raise facts.lacking(
             f"{problem}, and these columns are not understood: "
-            f"{listed([column.heading for column in unknown])}. Say which is a frequency, theta, "
+            f"{some([column.heading for column in unknown])}. Say which is a frequency, theta, "
             "phi, azimuth, elevation, polarization or ship, or is to skip.",
             map={"phi": unknown[0].heading},
         )

@@ -21,13 +21,13 @@ from emdata.formats.parsing.columns import (
     Column,
     cube_role,
     find_name,
-    listed,
     mapped,
     parse_heading,
     stated_column,
 )
 from emdata.formats.parsing.rows import radar_directions, sweeps_from_looks
 from emdata.formats.parsing.signals import in_degrees, profile_magnitudes, signals
+from emdata.wording import some
 
 _AXES = ("frequency", "range")
 _DIMS = ("ship", "polarization", "angle", "theta", "phi", *_AXES)
@@ -120,7 +120,7 @@ def _chosen(facts: Facts, variables: Variables, what: str, usual: str | None) ->
         if len(stated) != 1 and (not stated or "" in channels or len(channels) < len(stated)):
             arrays = [name for name in names if variables[name].kind in "iufc"]
             largest = max(arrays or ["NAME"], key=lambda n: variables[n].size if arrays else 0)
-            shown = listed([f"{name} {variables[name].shape}" for name in names])
+            shown = some([f"{name} {variables[name].shape}" for name in names])
             raise facts.lacking(
                 f"this is {what} with the variables {shown}. Nothing says which holds the echoes, "
                 "or what its axes are.",
@@ -198,9 +198,7 @@ def _dims(
     if stated := facts.stated("dims"):
         dims = [cube_role(parse_heading(each).role) or each.lower() for each in stated]
         if not set(dims) <= set(_DIMS) or len(set(dims)) < len(dims) or set(_AXES) <= set(dims):
-            raise facts.error(
-                f"--dims takes each of {', '.join(_DIMS)} once, not {listed(stated)}."
-            )
+            raise facts.error(f"--dims takes each of {', '.join(_DIMS)} once, not {some(stated)}.")
         for each, dim in zip(stated, dims, strict=True):
             if parse_heading(each).role == "elevation" and dim not in coordinates:
                 raise facts.error("--theta is 90° − elevation. Name that axis theta in --dims.")
