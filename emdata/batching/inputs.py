@@ -16,6 +16,7 @@ from emdata.signal.features import FEATURES
 from emdata.signal.profiles import rcs_dbsm
 from emdata.signal.refresh import refresh
 from emdata.store.shards import reader_of
+from emdata.waves import Graph
 
 INPUTS = ("hrrp", "rcs", "features")
 
@@ -112,6 +113,7 @@ class Reader:
 
     def __init__(self, cube: xr.Dataset, inputs: Sequence[str]) -> None:
         self._lazy = {name: cube[name].data for name in inputs}
+        self._graph = Graph(self._lazy.values())
         sources = {n: "scattering" if n == "rcs" and "scattering" in cube else n for n in inputs}
         self._stored = {n: reader for n in inputs if (reader := reader_of(cube[sources[n]].data))}
         widest = max(inputs, key=lambda name: cube[name].shape[-1])
@@ -125,12 +127,13 @@ class Reader:
         channels, angles = (
             slice(int(x.min()), int(x.max()) + 1) for x in (piece.channels, piece.angles)
         )
-        index = *piece.ship, channels, angles
         if self._stored.keys() == self._lazy.keys():
-            cut = {name: reader[index] for name, reader in self._stored.items()}
+            cut = {n: reader[*piece.ship, channels, angles] for n, reader in self._stored.items()}
         else:
-            lazy = {name: array[index] for name, array in self._lazy.items()}
-            (cut,) = dask.compute(lazy, scheduler="synchronous")
+            block, start = divmod(angles.start, self.grain.angles)
+            keys = [(array.name, *piece.ship, 0, block, 0) for array in self._lazy.values()]
+            blocks = zip(self._lazy, dask.get(self._graph.behind(keys)[0], keys), strict=True)
+            cut = {name: x.reshape(x.shape[-3:])[channels, start:] for name, x in blocks}
         pick = piece.channels - channels.start, piece.angles - angles.start
         picked = {name: values[pick] for name, values in cut.items()}
         return {name: rcs_dbsm(x) if x.dtype.kind == "c" else x for name, x in picked.items()}
