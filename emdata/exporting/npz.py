@@ -1,5 +1,6 @@
 """NumPy's archive of arrays, which loads without pickle."""
 
+import shutil
 import zipfile
 from contextlib import ExitStack
 from pathlib import Path
@@ -34,5 +35,6 @@ def write(cube: xr.Dataset, path: Path, provenance: str) -> None:
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                 npy.write_array(member, array, allow_pickle=False)
         for part in parts.values():
-            archive.write(part, part.name)
+            with part.open("rb") as held, archive.open(part.name, "w", force_zip64=True) as member:
+                shutil.copyfileobj(held, member, 1 << 20)  # `archive.write` takes 8 kB at a time
             part.unlink()
