@@ -128,7 +128,7 @@ def _export(libraries: Sequence[str], source: str, out: str, kind: str) -> Job:
 
 def jobs(shape: Sequence[int], model: str) -> dict[str, Job]:
     """The jobs by name, in an order in which each finds its input. One look cannot be split."""
-    _, _, looks, points = shape
+    ships, _, looks, points = shape
     store, phi = emdata.Store(), _phi(looks)
     grid = f"0:{phi[-1]:.3f}:{phi[1]:.3f}" if looks > 1 else "0"
     radar = {"center": "18GHz", "bandwidth": "300MHz", "points": points, "phi": grid, "theta": 80}
@@ -226,5 +226,6 @@ def jobs(shape: Sequence[int], model: str) -> dict[str, Job]:
             "compare trained", lambda: emdata.compare("trained"), ["numpy"], ["trained"]
         ),
     }
-    unfit = () if looks > 1 else ("split", "train", "evaluate", "predict", "compare")
+    unfit = [] if looks > 1 else ["split", "train", "evaluate", "predict", "compare"]
+    unfit += ["models"] * (ships > 10)  # it is slow, and reads no sample
     return {name: job for name, job in table.items() if name not in unfit}

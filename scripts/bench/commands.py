@@ -5,6 +5,11 @@
 A command is timed as a whole process. Its Python call is timed in this one, whose libraries and
 kernels are loaded, so that it shows the work alone. The tenfold input takes about 12 GB of the
 temporary folder.
+
+The sweeps are Gaussian, and `ingest` reads an NPZ file for each ship. `simulate` traces boxes, with
+one bounce. The text exports take a 25th of the band. `train` runs one epoch on about 256 samples of
+HH, or more if there are many ships, and then scores a tenth of the looks, as `evaluate` and
+`predict` do.
 """
 
 import argparse
