@@ -96,7 +96,8 @@ class Watch:
         with self._explained(), releasing(futures):
             while pending:
                 with suppress(TimeoutError):
-                    pending[max(pending)].exception(timeout=_POLL_S)
+                    waiting = (each for each in reversed(pending.values()) if not each.done())
+                    next(waiting, pending[min(pending)]).exception(timeout=_POLL_S)
                 states = {number: future.status for number, future in pending.items()}
                 self._check_workers()  # after the states, so that it covers whoever did the work
                 done = [number for number, state in states.items() if state == "finished"]

@@ -9,9 +9,11 @@ import math
 import uuid
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
+import dask
 import dask.array as da
 from dask.base import get_scheduler
 from dask.blockwise import Blockwise
@@ -19,6 +21,7 @@ from dask.core import keys_in_tasks
 from dask.task_spec import DataNode, Task, TaskRef
 
 from emdata.cluster import Watch, active_client, releasing
+from emdata.errors import EmdataError
 from emdata.execution import tracking, worker_count
 from emdata.progress import progress
 
@@ -67,6 +70,16 @@ class Graph:
             wanted = {key for key in needs if key not in tasks}
         return tasks, taken
 
+    def compute(self, keys: list[Any]) -> Any:
+        """Some blocks, in this thread, whatever scheduler is set."""
+        tasks, _ = self.behind(keys)
+        if any(isinstance(task, TaskRef) for task in tasks.values()):
+            raise EmdataError(
+                "This cube is persisted on a cluster, so it cannot be read piece by piece. Leave "
+                "out persist(), or commit the cube and open that version."
+            )
+        return dask.get(tasks, keys)
+
 
 def waves(
     graph: Graph, jobs: Iterable[Job], name: str, size: int | None = None
@@ -90,8 +103,26 @@ def waves(
         yield tasks, keys, []
 
 
+def _send(client: Any, tasks: Tasks, wanted: list[Any]) -> list[Any]:
+    """The futures of `wanted`, from a graph whose keys no other has.
+
+    Two graphs can fuse the same task in different ways, and a scheduler that is given two meanings
+    for one key warns that it may deadlock.
+    """
+    with dask.config.set({"optimization.fuse.active": True}):
+        fused = da.optimize(tasks, wanted)
+    mark = uuid.uuid4().hex[:12]
+    marked = cache(lambda name: f"{name}-{mark}")
+    own = {k: (marked(k[0]), *k[1:]) if isinstance(k, tuple) else marked(k) for k in fused}
+    graph = {
+        own[key]: task.substitute({k: own.get(k, k) for k in (key, *task.dependencies)}, own[key])
+        for key, task in fused.items()
+    }
+    return client.get(graph, [own.get(key, key) for key in wanted], sync=False)
+
+
 def _few_blocks(arrays: Sequence[da.Array]) -> int:
-    block_bytes = sum(math.prod(array.chunksize) * array.itemsize for array in arrays)
+    block_bytes = sum(int(math.prod(array.chunksize)) * array.itemsize for array in arrays)
     return min(worker_count(), _MOST_WORKERS) * max(2, _BYTES_PER_WORKER // block_bytes)
 
 
@@ -127,8 +158,7 @@ def run_jobs(
         with releasing(running):
             for tasks, keys, keep in planned:
                 # It is sent before the last one is awaited, so that no worker idles between them.
-                wave = da.optimize(tasks | kept, keys + keep)
-                futures, last = client.get(wave, keys + keep, sync=False), len(running)
+                futures, last = _send(client, tasks | kept, keys + keep), len(running)
                 kept = dict(zip(keep, futures[len(keys) :], strict=True))
                 running += futures[: len(keys)]
                 yield from watch.results(running[:last], advance)

@@ -13,11 +13,13 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import dask
+import dask.array as da
+import numpy as np
 import pytest
 from distributed import Client, LocalCluster
 
 import emdata
-from emdata import EmdataError, progress
+from emdata import EmdataError, progress, waves
 from emdata.cluster import Watch, build
 from emdata.store import pieces
 from tests.cubes import random_cube
@@ -25,6 +27,12 @@ from tests.formats.exports import cst_tree
 from tests.store.faults import flip, leftovers
 
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+IN_PROCESS = {
+    "processes": False,
+    "protocol": "tcp",
+    "host": "127.0.0.1",
+    "dashboard_address": "127.0.0.1:0",
+}
 SIMULATE = ["simulate", "demo", "--phi", "0:50:10", "--bounces", 1, "--no-edges"]
 # Whatever parses, computes, reads or writes samples goes through one of these.
 BULK = [
@@ -305,8 +313,7 @@ def test_a_dead_address_is_an_error(cli, monkeypatch):
 
 def test_a_scheduler_without_workers_or_that_ends_is_an_error(cli):
     emdata.Store().commit(random_cube())
-    options = {"protocol": "tcp", "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
-    with LocalCluster(n_workers=0, processes=False, **options) as empty:
+    with LocalCluster(n_workers=0, **IN_PROCESS) as empty:
         command = ["augment", "--scr", 10, "--scheduler", empty.scheduler_address]
         with dask.config.set({"emdata.worker-wait": 0.1}):
             result = cli(*command)
@@ -320,3 +327,60 @@ def test_a_scheduler_without_workers_or_that_ends_is_an_error(cli):
         ending.join()
     assert (result.code, "The scheduler has gone" in result.err) == (2, True)
     assert len(emdata.Store().versions()) == 1
+
+
+@pytest.fixture
+def nearby():
+    """An active client whose scheduler and worker are in this process."""
+    with (
+        LocalCluster(n_workers=1, threads_per_worker=2, **IN_PROCESS) as local,
+        Client(local) as client,
+    ):
+        yield client
+
+
+def test_no_two_waves_give_the_scheduler_the_same_key(nearby, monkeypatch, tmp_path):
+    sent, get, peaks = [], Client.get, tmp_path / "peak"
+
+    def recorded(client, graph, *keys, **options):
+        sent.extend(graph)
+        return get(client, graph, *keys, **options)
+
+    monkeypatch.setattr(Client, "get", recorded)
+    monkeypatch.setattr(waves, "WAVE", 2)
+    values = np.arange(1.0, 25).reshape(8, 3)
+    rows = da.from_array(values, (3, 2)).rechunk((1, 3))
+    # The folder can be made once only, and so can this.
+    peak = dask.delayed(lambda whole: peaks.mkdir() or whole.max())(rows)
+    scaled = rows / da.from_delayed(peak, (), float)
+    jobs = [(np.sum, [(scaled.name, row, 0)]) for row in range(8)]
+    sums = list(waves.run_jobs([scaled], jobs, 8, "Summing", ()))
+    np.testing.assert_allclose(sums, values.sum(axis=1) / 24)
+    assert len(set(sent)) == len(sent) > 8
+
+
+def test_a_persisted_cube_commits_and_is_not_streamed(nearby, monkeypatch):
+    monkeypatch.setattr(waves, "WAVE", 2)
+    cube = emdata.derive(random_cube())
+    held = cube.persist()
+    assert (emdata.Store().commit(held).open().hrrp == cube.hrrp).all()
+    with pytest.raises(EmdataError, match="Leave out persist"):
+        waves.Graph([held.hrrp.data]).compute([(held.hrrp.data.name, 0, 0, 0, 0)])
+
+
+def test_an_error_waits_quietly_for_the_tasks_before_it(nearby, tmp_path):
+    gate, polls = tmp_path / "open", []
+    slow = nearby.submit(lambda: until(gate.exists))
+    failed = nearby.submit(divmod, 1, 0)
+    failed.exception()
+
+    def poll(done):
+        polls.append(done)
+        if len(polls) == 2:
+            gate.touch()
+
+    # Asking the failed task would come back at once, over and over.
+    failed.exception = lambda timeout: slow.done() or pytest.fail("It did not wait.")
+    with pytest.raises(ZeroDivisionError):
+        Watch(nearby).results([slow, failed], poll, in_order=True)
+    assert gate.exists()

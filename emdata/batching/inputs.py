@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-import dask
 import numpy as np
 import xarray as xr
 
@@ -132,7 +131,7 @@ class Reader:
         else:
             block, start = divmod(angles.start, self.grain.angles)
             keys = [(array.name, *piece.ship, 0, block, 0) for array in self._lazy.values()]
-            blocks = zip(self._lazy, dask.get(self._graph.behind(keys)[0], keys), strict=True)
+            blocks = zip(self._lazy, self._graph.compute(keys), strict=True)
             cut = {name: x.reshape(x.shape[-3:])[channels, start:] for name, x in blocks}
         pick = piece.channels - channels.start, piece.angles - angles.start
         picked = {name: values[pick] for name, values in cut.items()}

@@ -6,7 +6,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import dask
 import dask.array as da
 import numpy as np
 import xarray as xr
@@ -82,7 +81,7 @@ def _take_block(
     """A block in the spool and, given the looks that are `present`, its samples with holes."""
     (key, place), holes = where, 0
     with native.as_damage(path):
-        block = dask.get(graph.behind([key])[0], key)
+        (block,) = graph.compute([key])
     if present is not None:
         holes = _check_block(block, present[place[-4], place[-2]], name, path, allow_gaps)
     return spool.put(block), holes
