@@ -8,11 +8,27 @@ from pathlib import Path
 
 from emdata.errors import EmdataError
 from emdata.store.disks import free_bytes, writing_to
-from emdata.store.files import move, staging, sync, sync_all
+from emdata.store.files import IN_VERSION, move, staging, sync, sync_all
+from emdata.store.places import SCHEME
 
 PathLike = str | os.PathLike[str]
 
 _NO_ROOM_BYTES = 1 << 20
+
+
+def output_path(path: PathLike) -> Path:
+    """The whole of `path`, unless it is a URL or would change a stored version."""
+    if scheme := SCHEME.match(os.fspath(path)):
+        raise EmdataError(
+            f"Files are written to a folder, not to {scheme[1]}://. Give a path on this machine. "
+            "`emdata copy` sends a version to a bucket."
+        )
+    path = Path(path).expanduser().resolve()
+    if IN_VERSION.fullmatch(str(path)):
+        raise EmdataError(
+            f"{path} is within a stored version. Write elsewhere."
+        )
+    return path
 
 
 def vacant(path: PathLike, overwrite: bool, *, folder_of: Sequence[str] = ()) -> Path:
@@ -22,7 +38,7 @@ def vacant(path: PathLike, overwrite: bool, *, folder_of: Sequence[str] = ()) ->
     may replace an empty folder or, with `overwrite`, one that holds the first file and nothing
     that does not fit: never anything of the user's own.
     """
-    path = Path(path).expanduser().resolve()
+    path = output_path(path)
     if blocked := [parent for parent in path.parents if parent.is_file()]:
         raise EmdataError(f"{blocked[0]} is a file, so nothing can be written under it.")
     if not path.exists():

@@ -10,6 +10,7 @@ from emdata.outputs import PathLike
 from emdata.recipes.running import Listener, Outcome, blamed_on, plan, run_tasks
 from emdata.recipes.tasks import tasks_of
 from emdata.store import Store
+from emdata.store.versions import as_store
 
 if TYPE_CHECKING:
     from emdata.studies.running import CellOutcome, StudyOutcome
@@ -54,7 +55,7 @@ def run(
         Called as each step is finished, and as a cell's state changes.
     """
     source = catalog if isinstance(catalog, str) else Path(catalog)
-    store = store if isinstance(store, Store) else Store(store)
+    store = as_store(store)
     loaded, folder, title = load_catalog(source), folder_of(source), Path(source).stem
     loaded = loaded if name is None else loaded.model_copy(update={"name": name})
     with blamed_on(f"{source}:"):

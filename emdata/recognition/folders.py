@@ -9,7 +9,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from emdata.errors import EmdataError
-from emdata.outputs import written_aside
+from emdata.outputs import output_path, written_aside
 from emdata.recognition.record import RECORD, UNFINISHED, read_fields
 from emdata.store.files import delete
 
@@ -24,6 +24,7 @@ def fresh_folder(model: str) -> Path:
 
 def check_destination(folder: Path, overwrite: bool) -> None:
     """Refuse a folder that a training could not or should not write. Changes nothing."""
+    output_path(folder)
     nearest = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
     if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
         raise EmdataError(f"{nearest} is not a folder that you can write to. Choose another --out.")

@@ -24,7 +24,8 @@ from emdata.execution import compute
 from emdata.store.disks import check_room
 from emdata.store.files import delete, file_entry, move, share, sync_all
 from emdata.store.links import Index, folders_read, stored_blocks
-from emdata.store.pieces import Entry, Pieces
+from emdata.store.pieces import Pieces
+from emdata.store.places import Entry
 from emdata.store.shards import Layout, ShardReader, encode, shard_key
 from emdata.waves import run_jobs
 from emdata.wording import count

@@ -4,6 +4,7 @@ import errno
 import hashlib
 import json
 import os
+import re
 import secrets
 import shutil
 import stat
@@ -20,6 +21,9 @@ from emdata.errors import DamagedDataError
 from emdata.store.s3 import S3Path
 
 WINDOWS = os.name == "nt"
+IN_VERSION = re.compile(
+    r"(?P<folder>(?P<store>.+)[/\\]versions[/\\](?P<id>[0-9a-f]{64}))([/\\].*)?"
+)
 _AT_ONCE = 32  # calls that wait for the disk
 _WAITS_S = (0.01, 0.03, 0.1, 0.3, 1, 3)
 
@@ -153,9 +157,9 @@ def read_json(path: Path | S3Path) -> Any:
 
 def damaged(path: Path | S3Path | str, problem: str) -> DamagedDataError:
     """The error for a stored file that is not as it was written."""
-    for folder in Path(str(path)).parents:
-        is_version = len(folder.name) == 64 and folder.parent.name == "versions"
-        if is_version and folder.parent.is_dir() and not folder.exists():
+    if within := IN_VERSION.fullmatch(str(path)):
+        folder = Path(within["folder"])
+        if folder.parent.is_dir() and not folder.exists():
             return DamagedDataError(
                 f"The version {folder} was removed while it was in use. Make it again, or "
                 "choose another from `emdata list`."

@@ -27,8 +27,7 @@ from emdata.store.disks import is_full
 from emdata.store.files import delete, file_entry, move, share, sync
 from emdata.store.leases import PIECES, locked, scratch_paths, survey
 from emdata.store.manifest import CUBE, read_manifest
-
-Entry = dict[str, Any]  # a file's xxh128 and size
+from emdata.store.places import Entry
 
 _THIS_PROCESS = secrets.token_hex(8)
 _ONE_READER = threading.Lock()

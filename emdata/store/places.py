@@ -11,20 +11,26 @@ from typing import Any
 import xxhash
 
 from emdata.errors import EmdataError
-from emdata.store.files import damaged, file_entry
+from emdata.store.files import IN_VERSION, damaged, file_entry
 from emdata.store.s3 import REQUESTS, S3Path
 
 Place = Path | S3Path
 Entry = dict[str, Any]  # a file's xxh128 and size
 MANIFEST, SUMMARY, CUBE = "manifest.json", "summary.json", "cube.zarr"
 
-_SCHEME = re.compile(r"([a-z][a-z0-9+.-]+):[/\\]", re.IGNORECASE)
+SCHEME = re.compile(r"([a-z][a-z0-9+.-]+):[/\\]", re.IGNORECASE)
 
 
 def locate(where: str | os.PathLike[str]) -> Place:
     """The store that a user means."""
-    text = os.fspath(where)
-    if scheme := _SCHEME.match(text):
+    place = _place(os.fspath(where))
+    if within := IN_VERSION.fullmatch(str(place)):
+        raise EmdataError(f"{place} is part of a version. Its store is {within['store']}.")
+    return place
+
+
+def _place(text: str) -> Place:
+    if scheme := SCHEME.match(text):
         if scheme[1].lower() == "s3":
             return S3Path.parse(text)
         raise EmdataError(

@@ -15,12 +15,12 @@ from __future__ import annotations
 
 import logging
 import os
-import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from emdata.errors import EmdataError
 from emdata.store import cleaning, verifying
+from emdata.store.files import IN_VERSION
 from emdata.store.journal import Journal, append, check_text
 from emdata.store.leases import lease, locked
 from emdata.store.manifest import SHORT_ID, Version, read_manifest, read_summary, reported
@@ -32,8 +32,6 @@ if TYPE_CHECKING:
     from concurrent.futures import Executor
 
     import xarray as xr
-
-_STORED_CUBE = re.compile(r"(.+)/versions/([0-9a-f]{64})(/cube\.zarr)?/?")
 
 log = logging.getLogger(__name__)
 
@@ -199,8 +197,8 @@ def open(ref: str | Version | None = None, store: Store | str | Path | None = No
     if isinstance(ref, Version):
         return ref.open()
     if store is None and isinstance(ref, str) and ref.startswith("s3://"):
-        cube = _STORED_CUBE.fullmatch(ref)
-        store, ref = (cube[1], cube[2]) if cube else (ref, None)
+        cube = IN_VERSION.fullmatch(ref)
+        store, ref = (cube["store"], cube["id"]) if cube else (ref, None)
     return as_store(store).open(ref)
 
 

@@ -10,11 +10,11 @@ from zarr.buffer import default_buffer_prototype
 from zarr.storage import MemoryStore
 
 from emdata.cube import VARIABLES
-from emdata.store.places import Place, read_ahead, read_listed
+from emdata.store.places import Entry, Place, read_ahead, read_listed
 from emdata.store.s3_shards import S3ShardReader
 from emdata.store.shards import Layout, ShardReader
 
-Files = dict[str, dict[str, Any]]  # path within the cube's folder → its xxh128 and size
+Files = dict[str, Entry]  # by their paths within the cube's folder
 
 
 def read_cube(folder: Place, files: Files) -> xr.Dataset:

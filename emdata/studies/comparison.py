@@ -23,6 +23,7 @@ from emdata.recognition.record import (
 )
 from emdata.store import Store
 from emdata.store.manifest import SHORT_ID
+from emdata.store.versions import as_store
 from emdata.studies.labels import label
 from emdata.studies.rows import SHARES, TITLES, Run, rows_of
 from emdata.studies.scoring import Wanted, scores_of
@@ -62,7 +63,7 @@ def compare(
     """
     names = [measures] if isinstance(measures, str) else measures or SHARES
     shown = [choice("measure", str(name).replace("-", "_"), TITLES) for name in names]
-    store = store if isinstance(store, Store) else Store(store)
+    store = as_store(store)
     wanted = Wanted.of(polarization, scr, snr)
     groups: dict[str, _Group] = {}
     left_out: dict[str, list[str]] = defaultdict(list)

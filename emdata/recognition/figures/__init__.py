@@ -22,6 +22,7 @@ from emdata.recognition.figures import accuracies, confusion, embeddings, histor
 from emdata.recognition.figures.runs import Request, Run, labels_of
 from emdata.recognition.registry import ModelLike
 from emdata.store import Store
+from emdata.store.versions import as_store
 from emdata.wording import count
 
 __all__ = ["KINDS", "figure"]
@@ -97,7 +98,7 @@ def figure(
         device=find_device(device),
         runs=_runs(kind, _listed(checkpoints), _texts(labels), _listed(model)),
         cube=cube,
-        store=store if isinstance(store, Store) else Store(store),
+        store=as_store(store),
         part=part,
         allow_seen=allow_seen,
         keep=Filter(polarization, scr, snr),
