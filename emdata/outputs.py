@@ -25,9 +25,7 @@ def output_path(path: PathLike) -> Path:
         )
     path = Path(path).expanduser().resolve()
     if IN_VERSION.fullmatch(str(path)):
-        raise EmdataError(
-            f"{path} is within a stored version. Write elsewhere."
-        )
+        raise EmdataError(f"{path} is within a stored version. Write elsewhere.")
     return path
 
 

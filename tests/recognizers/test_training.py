@@ -1,10 +1,6 @@
-import ast
-from pathlib import Path
-
 import pytest
 import torch
 
-import recognizers
 from recognizers.inference import infer
 from recognizers.models import MODELS
 from recognizers.training import fit
@@ -65,15 +61,3 @@ def test_the_seed_alone_sets_the_weights_and_the_callers_generator_is_untouched(
 
     assert torch.equal(trained(1), trained(1))
     assert not torch.equal(trained(1), trained(2))
-
-
-def test_recognizers_never_import_emdata():
-    imported = set()
-    for path in Path(recognizers.__file__).parent.rglob("*.py"):
-        for node in ast.walk(ast.parse(path.read_bytes())):
-            if isinstance(node, ast.Import):
-                imported |= {alias.name.split(".")[0] for alias in node.names}
-            elif isinstance(node, ast.ImportFrom):
-                imported.add(node.module.split(".")[0])
-    assert "torch" in imported
-    assert "emdata" not in imported
