@@ -42,3 +42,12 @@ def cli(capsys):
         return SimpleNamespace(code=ended.value.code or 0, out=out, err=err, json=parsed)
 
     return run
+
+
+@pytest.fixture
+def nearby():
+    """An active Dask client, whose cluster is in this process."""
+    from tests.clusters import in_process
+
+    with in_process() as cluster, cluster.get_client() as client:
+        yield client

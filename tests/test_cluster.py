@@ -16,23 +16,18 @@ import dask
 import dask.array as da
 import numpy as np
 import pytest
-from distributed import Client, LocalCluster
+from distributed import Client
 
 import emdata
 from emdata import EmdataError, progress, waves
 from emdata.cluster import Watch, build
 from emdata.store import pieces
+from tests.clusters import in_process
 from tests.cubes import random_cube
 from tests.formats.exports import cst_tree
 from tests.store.faults import flip, leftovers
 
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-IN_PROCESS = {
-    "processes": False,
-    "protocol": "tcp",
-    "host": "127.0.0.1",
-    "dashboard_address": "127.0.0.1:0",
-}
 SIMULATE = ["simulate", "demo", "--phi", "0:50:10", "--bounces", 1, "--no-edges"]
 # Whatever parses, computes, reads or writes samples goes through one of these.
 BULK = [
@@ -313,7 +308,7 @@ def test_a_dead_address_is_an_error(cli, monkeypatch):
 
 def test_a_scheduler_without_workers_or_that_ends_is_an_error(cli):
     emdata.Store().commit(random_cube())
-    with LocalCluster(n_workers=0, **IN_PROCESS) as empty:
+    with in_process(workers=0) as empty:
         command = ["augment", "--scr", 10, "--scheduler", empty.scheduler_address]
         with dask.config.set({"emdata.worker-wait": 0.1}):
             result = cli(*command)
@@ -327,16 +322,6 @@ def test_a_scheduler_without_workers_or_that_ends_is_an_error(cli):
         ending.join()
     assert (result.code, "The scheduler has gone" in result.err) == (2, True)
     assert len(emdata.Store().versions()) == 1
-
-
-@pytest.fixture
-def nearby():
-    """An active client whose scheduler and worker are in this process."""
-    with (
-        LocalCluster(n_workers=1, threads_per_worker=2, **IN_PROCESS) as local,
-        Client(local) as client,
-    ):
-        yield client
 
 
 def test_no_two_waves_give_the_scheduler_the_same_key(nearby, monkeypatch, tmp_path):

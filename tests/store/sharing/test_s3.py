@@ -4,6 +4,7 @@ import socket
 import subprocess
 import sys
 
+import dask
 import numpy as np
 import pytest
 import xarray as xr
@@ -217,3 +218,22 @@ def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "s3fs", None)
     with pytest.raises(EmdataError, match=r'pip install "\.\[s3\]"'):
         emdata.open("s3://bucket/x")
+
+
+def test_a_cluster_reads_from_a_bucket(source, shared, nearby, tmp_path):
+    far, near = emdata.Store(shared.url), emdata.Store(tmp_path / "near")
+    made = near.commit(emdata.augment(far.open("clean"), scr=5))
+    with dask.config.set(scheduler="synchronous"):
+        local = source.commit(emdata.augment(source.open("clean"), scr=5))
+    assert made.manifest["files"] == local.manifest["files"]
+    assert far.verify(all=True).ok
+    shared.harm(
+        shared.folder
+        / "versions"
+        / local.manifest["parents"][0]
+        / "cube.zarr/scattering/c/0/0/0/0",
+        lambda _: b"",
+    )
+    with pytest.raises(emdata.DamagedDataError, match="is missing"):
+        near.commit(emdata.augment(far.open("clean"), scr=6))
+    assert [version.id for version in near.versions()] == [made.id]
