@@ -18,7 +18,8 @@ LAYERS = """
     catalog ingest torch
     study_schema curation
     batching exporting
-    formats outputs
+    formats
+    outputs
     store
     scattering signal
     geometry provenance waves arrays
@@ -61,7 +62,7 @@ def test_each_part_imports_only_from_below(imports):
     def part(module):
         return module.split(".")[1] if module.startswith("emdata.") else None
 
-    assert set(filter(None, map(part, imports))) == DEPTH.keys()
+    assert set(filter(None, map(part, imports))) == DEPTH.keys(), "Give each part a row."
     crossing = [
         (one, other)
         for one, others in imports.items()
