@@ -73,9 +73,8 @@ def test_each_part_imports_only_from_below(imports):
     assert [(a, b) for a, b in crossing if DEPTH[part(a)] >= DEPTH[part(b)]] == []
 
 
-def test_no_modules_of_emdata_import_each_other_in_a_ring(imports):
-    own = {name: found for name, found in imports.items() if name.startswith("emdata")}
-    TopologicalSorter(own).prepare()  # raises CycleError, which shows the ring
+def test_no_modules_import_each_other_in_a_ring(imports):
+    TopologicalSorter(imports).prepare()  # raises CycleError, which shows the ring
 
 
 def test_recognizers_never_import_emdata(imports):

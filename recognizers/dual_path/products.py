@@ -57,11 +57,6 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     return convolve(x.contiguous(), weight.unsqueeze(1), bias)
 
 
-def adjoint(weight: Tensor) -> Tensor:
-    """The weights that take an output's gradient to the input's."""
-    return weight.flip(1).transpose(0, 2).contiguous()
-
-
 def weight_gradient(change: Tensor, x: Tensor, taps: int) -> Tensor:
     """Of `convolve`, from its output's gradient `change`."""
     images = map(_image, (change, x, x.new_empty(change.shape[2], taps, x.shape[2])))

@@ -21,6 +21,11 @@ def arrays(*tensors: torch.Tensor) -> tuple[Array, ...]:
     return tuple((x.view(torch.uint16) if x.dtype == torch.bfloat16 else x).numpy() for x in plain)
 
 
+def adjoint(weight: torch.Tensor) -> torch.Tensor:
+    """The weights that take a convolution's output's gradient to the input's."""
+    return weight.flip(1).transpose(0, 2).contiguous()
+
+
 @kernel(forceinline=True)
 def exp(x: Any) -> Any:
     """eˣ = 2ⁿ·eʳ, with a Taylor series for the small r. It levels off beyond |x| = 40."""

@@ -12,8 +12,7 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
-from recognizers.dual_path.fused.arithmetic import Array, arrays, multiply
-from recognizers.dual_path.products import adjoint
+from recognizers.dual_path.fused.arithmetic import Array, adjoint, arrays, multiply
 from recognizers.jit import kernel
 from recognizers.lanes import LANES, load, spread, store
 
