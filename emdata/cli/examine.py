@@ -56,7 +56,8 @@ def plot(
         typer.Option("--out", "-o", help="A PNG, SVG or PDF file. Default: NAME-KIND.png."),
     ] = None,
     ship: Annotated[
-        list[str] | None, typer.Option(help="Repeat it for more. Default: five classes' first.")
+        list[str] | None,
+        typer.Option(help="Repeatable. Default: one ship from each of the first five classes."),
     ] = None,
     polarization: Annotated[str | None, typer.Option(help="Default: a co-polar one.")] = None,
     theta: Annotated[

@@ -93,7 +93,10 @@ def ingest(
         float | None, _option(_UNSAID, "METRES", "Where a CST E-field is taken. Default: 1.")
     ] = None,
     scale: Annotated[
-        str | None, _option(_UNSAID, "db|linear", "Of real values; or amplitude, or power.")
+        str | None,
+        _option(
+            _UNSAID, "S", "What real values without a unit are: db, amplitude, power or linear."
+        ),
     ] = None,
     columns: Annotated[
         str | None,

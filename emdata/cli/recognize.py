@@ -56,7 +56,8 @@ def train(
         str | None,
         typer.Option(
             metavar="NAME",
-            help="One from `emdata models`, or your own as FILE.py:NAME or MODULE:NAME.",
+            help="One from `emdata models`, or your own as FILE.py:NAME or MODULE:NAME. "
+            "Default: keel.",
         ),
     ] = None,
     option: ModelOptions = None,

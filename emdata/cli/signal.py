@@ -90,7 +90,7 @@ def augment(
         float, typer.Option(metavar="DB", help="Scale each look, by up to this much.")
     ] = 0.0,
     align: Align = None,
-    seed: int = 0,
+    seed: Annotated[int, typer.Option(help="Sets the clutter, the noise and the jitter.")] = 0,
     name: Name = None,
     store: StorePath = None,
     workers: Workers = None,

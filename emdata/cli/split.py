@@ -38,7 +38,7 @@ def split(
     train: Annotated[
         float | None, typer.Option(help="Thin the training part to this share of the data.")
     ] = None,
-    seed: int = 0,
+    seed: Annotated[int, typer.Option(help="Sets what is held out.")] = 0,
     name: Name = None,
     store: StorePath = None,
     workers: Workers = None,
