@@ -25,7 +25,7 @@ LAYERS = """
     geometry provenance waves arrays
     cube execution
     cluster options paths units
-    errors findings identity interruption jit looks progress wording
+    errors findings identity interruption jit lanes looks progress wording
 """
 DEPTH = {part: n for n, row in enumerate(LAYERS.splitlines()) for part in row.split()}
 

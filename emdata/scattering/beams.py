@@ -1,5 +1,6 @@
 """Trace polygon beams from facet to facet."""
 
+from emdata.scattering.boxes import set_box
 from emdata.scattering.compiling import HUGE, Record, entry, inline, whole
 from emdata.scattering.frames import reflect
 from emdata.scattering.obstacles import list_facets_ahead, outline_obstacles
@@ -45,6 +46,7 @@ def _bundle(work: Workspace, piece: int, last: int, may_drop: bool) -> tuple[int
         if may_drop and size < state.least_area:
             state.dropped_area += abs(size)
         else:
+            set_box(work.bundle, whole(0), count, box_of(work.pieces[piece]))
             work.stops[count] = HUGE
             work.found[count], box = piece, union(box, box_of(work.pieces[piece]))
             count += 1

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from emdata.scattering.boxes import search_outlines
 from emdata.scattering.compiling import Record, entry, inline
 from emdata.scattering.frames import across
 from emdata.scattering.polygons import (
@@ -9,7 +10,6 @@ from emdata.scattering.polygons import (
     border_slack,
     grown,
     polygon_of,
-    search_outlines,
     value,
 )
 from emdata.scattering.scene import FLATNESS, Geometry
@@ -65,14 +65,14 @@ def _add_lit_spans(work: Workspace, p: Vector, q: Vector, margin: float) -> None
     state, spans = work.state[0], work.spans
     box = grown((min(p[0], q[0]), max(p[0], q[0]), min(p[1], q[1]), max(p[1], q[1])), margin)
     among, far = (0, state.obstacles), max(p[2], q[2])
-    count = search_outlines(work.outlines, work.outline_blocks, among, box, far, work.found, 0)
+    start, end = search_outlines(work.outline_index, among, box, far, work.found)
     first = state.spans
-    if first + count + 2 > len(spans):
+    if first + (end - start) + 2 > len(spans):
         state.full = True
         return
     spans[first].low, spans[first].high = 0.0, 1.0
     last = first + 1
-    for i in range(count):
+    for i in range(start, end):
         low, high = _shadowed(work, work.found[i], p, q, margin)
         if low < high:
             last = _remove(spans, first, last, low, high)

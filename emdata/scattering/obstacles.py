@@ -3,7 +3,9 @@
 The first entries of `found` list the bundle's pieces, and the facets ahead of it follow them.
 """
 
-from emdata.scattering.compiling import HUGE, Record, inline
+from emdata.lanes import load_row, lowest_lane
+from emdata.scattering.boxes import index_outlines, lanes_overlapping
+from emdata.scattering.compiling import HUGE, Record, inline, whole
 from emdata.scattering.frames import GRAZING, plane_depth, project
 from emdata.scattering.polygons import (
     Box,
@@ -16,9 +18,7 @@ from emdata.scattering.polygons import (
     cut,
     extremes,
     grown,
-    index_outlines,
     intersection,
-    overlaps,
     polygon_of,
     set_outline,
     steepness,
@@ -27,7 +27,7 @@ from emdata.scattering.scene import Geometry
 from emdata.scattering.shadows import lead
 from emdata.scattering.tree import Slab, search_tree
 from emdata.scattering.vectors import dot, load, moved, scaled
-from emdata.scattering.workspace import BLOCK, OBSTACLE_POINTS, SCRATCH, Workspace
+from emdata.scattering.workspace import OBSTACLE_POINTS, SCRATCH, Workspace
 
 
 @inline
@@ -91,18 +91,16 @@ def outline_obstacles(
                 plane_depth(beam, facet),
             )
             near = extremes(work.points, outline, depth)[0]
-            for j in range(bundle):
-                piece = work.pieces[work.found[j]]
-                if overlaps(piece, box) & (near < work.stops[j]):
-                    polygon = (
-                        _in_path(work, piece, outline, depth, source_depth)
-                        if beam.bounce
-                        else outline
-                    )
-                    if polygon[1]:
-                        _add_obstacle(work, polygon, depth, facing, (index, facet.plane, j))
-    if state.obstacles > 2 * BLOCK:
-        index_outlines(work.outlines, state.obstacles, work.outline_blocks)
+            lanes = lanes_overlapping(work.bundle, whole(0), box) & ((1 << bundle) - 1)
+            lanes &= load_row(work.stops, 0) > near
+            while lanes:
+                j, lanes = lowest_lane(lanes), lanes & (lanes - 1)
+                piece, polygon = work.pieces[work.found[j]], outline
+                if beam.bounce:
+                    polygon = _in_path(work, piece, outline, depth, source_depth)
+                if polygon[1]:
+                    _add_obstacle(work, polygon, depth, facing, (index, facet.plane, j))
+    index_outlines(work.outlines, state.obstacles, work.outline_index)
 
 
 @inline

@@ -3,6 +3,7 @@
 import numpy as np
 
 from emdata.scattering.beams import sees
+from emdata.scattering.boxes import index_outlines, search_outlines
 from emdata.scattering.compiling import HUGE, Record, entry, inline, whole
 from emdata.scattering.echoes import Matrix, add_polygon, fade_in, has_room
 from emdata.scattering.frames import across, plane_depth
@@ -12,11 +13,9 @@ from emdata.scattering.polygons import (
     bounds,
     get,
     grown,
-    index_outlines,
     intersection,
     polygon_of,
     put,
-    search_outlines,
     value,
 )
 from emdata.scattering.scene import Geometry
@@ -34,7 +33,7 @@ def radiate(geometry: Geometry, work: Workspace, seen_pieces: int) -> None:
     Those parts are the first `seen_pieces` pieces, which the views themselves lit.
     """
     state = work.state[0]
-    index_outlines(work.pieces, seen_pieces, work.piece_blocks)
+    index_outlines(work.pieces, seen_pieces, work.piece_index)
     for index in range(state.views, state.beams):
         beam = work.beams[index]
         facet = geometry.facets[beam.facet]
@@ -61,8 +60,8 @@ def _radiate_beam(work: Workspace, beam: Record, facet: Record, view: int) -> No
     for piece in range(beam.first, beam.last):
         lit = _mapped(points, polygon_of(work.pieces[piece]), to_x, to_y, state.fragment_points)
         box = grown(bounds(points, lit), -state.rounding)
-        count = search_outlines(work.pieces, work.piece_blocks, among, box, HUGE, work.found, 0)
-        for i in range(count):
+        first, last = search_outlines(work.piece_index, among, box, HUGE, work.found)
+        for i in range(first, last):
             window = polygon_of(work.pieces[work.found[i]])
             polygon = intersection(points, lit, window, state.rounding)
             if polygon[1] and has_room(state, work.echoes):

@@ -1,4 +1,4 @@
-"""Convex polygons in a plane: measuring, cutting and searching them.
+"""Convex polygons in a plane: measuring and cutting them.
 
 A polygon is (start, count) in an array of points, anticlockwise. A point within `rounding` of a
 line lies on it, so shared and touching borders leave no slivers.
@@ -8,8 +8,9 @@ from typing import TypeAlias
 
 import numpy as np
 
-from emdata.scattering.compiling import HUGE, Record, inline, inner, whole
-from emdata.scattering.workspace import BLOCK, MOST_CORNERS, SCRATCH
+from emdata.lanes import LANES, load_pairs, lowest_lane, shifted
+from emdata.scattering.compiling import HUGE, Record, inline, whole
+from emdata.scattering.workspace import MOST_CORNERS, SCRATCH
 
 Polygon: TypeAlias = tuple[int, int]
 Box: TypeAlias = tuple[float, float, float, float]
@@ -120,6 +121,11 @@ def border(points: np.ndarray, polygon: Polygon, index: int) -> Line:
     start, count = polygon
     px, py = get(points, start + (index if index else count) - 1)
     qx, qy = get(points, start + index)
+    return _line_through(px, py, qx, qy)
+
+
+@inline
+def _line_through(px: float, py: float, qx: float, qy: float) -> Line:
     return py - qy, qx - px, (qy - py) * px - (qx - px) * py
 
 
@@ -184,14 +190,48 @@ def cut(
     return kept, rest[1]
 
 
-@inner
+@inline
+def cutting_sides(points: np.ndarray, polygon: Polygon, window: Polygon, rounding: float) -> int:
+    """A mask of the window's sides that may cut a polygon, or 0 if one of them shuts it out.
+
+    The first eight are tested at once. All bits beyond those tested are set.
+    """
+    qx, qy = load_pairs(points, window[0])
+    x, y = get(points, window[0] + window[1] - 1)
+    lines = _line_through(shifted(x, qx), shifted(y, qy), qx, qy)
+    slack = border_slack(lines, rounding)
+    start, count = polygon
+    outside = inside = 0
+    while True:
+        for x, y in _four(points, start, count):
+            level = value(lines, x, y)
+            outside, inside = outside | (level < slack * -1.0), inside | (level > slack)
+        if count <= 4:
+            break
+        start, count = start + 4, count - 4
+    untested = -1 << min(window[1], LANES)
+    return 0 if outside & ~inside & ~untested else outside | untested
+
+
+@inline
+def next_side(sides: int, first: int) -> int:
+    """The number of the next of the `cutting_sides`, from `first` on."""
+    return first + lowest_lane(sides >> min(first, LANES))
+
+
+@inline
 def intersection(points: np.ndarray, polygon: Polygon, window: Polygon, rounding: float) -> Polygon:
     """The part of a polygon inside a window. It lasts until the scratch slots are next used."""
-    for i in range(window[1]):
+    sides = cutting_sides(points, polygon, window, rounding)
+    if not sides:
+        return polygon[0], 0
+    i = lowest_lane(sides)
+    while i < window[1]:
         line = border(points, window, i)
         polygon, _ = cut(points, polygon, line, border_slack(line, rounding), 2 * SCRATCH)
         if polygon[1] == 0:
             break
+        i = next_side(sides, i + 1)
     return polygon
 
 
@@ -209,51 +249,3 @@ def grown(box: Box, margin: float) -> Box:
 @inline
 def union(a: Box, b: Box) -> Box:
     return min(a[0], b[0]), max(a[1], b[1]), min(a[2], b[2]), max(a[3], b[3])
-
-
-@inner
-def index_outlines(outlines: np.ndarray, count: int, blocks: np.ndarray) -> None:
-    """Prepare `search_outlines`, for outlines listed with neighbours together.
-
-    The blocks form a binomial tree: block b bounds the outlines of the next b & −b blocks.
-    """
-    total = (count + BLOCK - 1) // BLOCK
-    for b in range(total):
-        box, near = (HUGE, -HUGE, HUGE, -HUGE), HUGE
-        for i in range(b * BLOCK, min(count, (b + 1) * BLOCK)):
-            box, near = union(box, box_of(outlines[i])), min(near, outlines[i].near)
-        set_outline(blocks[b], (b, b), box, near)
-    for b in range(total - 1, 0, -1):
-        child, parent = blocks[b], blocks[b & (b - 1)]
-        box, near = union(box_of(parent), box_of(child)), min(parent.near, child.near)
-        set_outline(parent, (b, b), box, near)
-
-
-@inline
-def search_outlines(
-    outlines: np.ndarray,
-    blocks: np.ndarray,
-    among: tuple[int, int],
-    box: Box,
-    far: float,
-    found: np.ndarray,
-    used: int,
-) -> int:
-    """Add to `found` the outlines in a range that overlap the box and begin nearer than `far`.
-
-    Returns the new number of entries used. A range within two blocks needs no index.
-    """
-    i, last = among
-    indexed = last - i > 2 * BLOCK
-    while i < last:
-        b = i // BLOCK
-        if indexed and b and not overlaps(blocks[b], box) & (blocks[b].near < far):
-            i = (b + (b & -b)) * BLOCK
-            continue
-        stop = min(last, (b + 1) * BLOCK) if indexed else last
-        while i < stop:
-            outline = outlines[np.uintp(i)]
-            found[np.uintp(used)] = i
-            used += overlaps(outline, box) & (outline.near < far)
-            i += 1
-    return used

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from emdata.lanes import LANES
+from emdata.scattering.boxes import search_outlines
 from emdata.scattering.compiling import HUGE, Record, inline, whole
 from emdata.scattering.polygons import (
     Box,
@@ -13,11 +15,12 @@ from emdata.scattering.polygons import (
     box_of,
     copy,
     cut,
+    cutting_sides,
     extremes,
     grown,
+    next_side,
     overlaps,
     polygon_of,
-    search_outlines,
     set_outline,
     split,
     steepness,
@@ -95,7 +98,8 @@ def _set_fragment(fragment: Record, polygon: Polygon, first: int, last: int) -> 
 @inline
 def _keep(work: Workspace, polygon: Polygon) -> None:
     state = work.state[0]
-    if state.pieces == len(work.pieces) or state.points + polygon[1] > len(work.points):
+    end = state.points + polygon[1] + LANES  # a polygon's points are read eight at a time
+    if state.pieces == len(work.pieces) or end > len(work.points):
         state.full = True
         return
     kept = copy(work.points, polygon, state.points)
@@ -114,10 +118,9 @@ def _list_blockers(work: Workspace, target: int) -> int:
     outline = work.outlines[target]
     polygon, box = polygon_of(outline), grown(box_of(outline), -state.rounding)
     far = extremes(points, polygon, depth_of(own))[1] + state.rounding / abs(own.facing)
-    among = 0, state.obstacles
-    last = search_outlines(work.outlines, work.outline_blocks, among, box, far, found, 0)
+    first, last = search_outlines(work.outline_index, (0, state.obstacles), box, far, found)
     kept = 0
-    for i in range(last):
+    for i in range(first, last):
         index = found[i]
         other = work.obstacles[index]
         found[kept] = index
@@ -189,12 +192,17 @@ def _subtract(work: Workspace, polygon: Polygon, target: int, blocker: int, wait
     """
     points, rounding = work.points, work.state[0].rounding
     shadow = polygon_of(work.outlines[blocker])
+    sides = cutting_sides(points, polygon, shadow, rounding)
+    if not sides:
+        return -1
     ahead, margin = lead(
         depth_of(work.obstacles[blocker]), depth_of(work.obstacles[target]), rounding
     )
     parts, free = 0, polygon[0] + polygon[1]
     # The blocker's sides cut first. Where it pierces the target, so does the line where they meet.
-    for i in range(shadow[1] + 1):
+    i = -1
+    while i < shadow[1]:
+        i = next_side(sides, i + 1)
         if i < shadow[1]:
             line = border(points, shadow, i)
             slack = border_slack(line, rounding)

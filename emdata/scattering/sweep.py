@@ -5,6 +5,7 @@ import math
 import numpy as np
 import scipy.fft
 
+from emdata.lanes import lanes_of, load_row, store_row
 from emdata.scattering.compiling import entry, inline
 
 _OVERSAMPLING = 16
@@ -16,8 +17,6 @@ _WIDEST = 0.25
 
 _BATCH = 256
 """Echoes whose phases are found together, in a loop that the compiler vectorizes."""
-
-_CELL = np.dtype([("sums", "f8", (8,))])  # real and imaginary parts of four polarizations
 
 
 class Sweep:
@@ -42,7 +41,7 @@ class Sweep:
         if self._by_splines:
             cells = scipy.fft.next_fast_len(_OVERSAMPLING * count, real=True)
             self._grid = np.empty((4, cells + 3, 4), np.complex128)
-            self._cells = self._grid.reshape(4, -1).view(_CELL)
+            self._cells = self._grid.view(np.float64)  # a lane for each part of each polarization
             self._batch = np.empty((3, _BATCH))
             self._modes, self._gain = modes, np.sinc(modes / cells)[:, None] ** -4 / 6
 
@@ -106,9 +105,7 @@ def _spread(
             splines = u * u * u, 4 - t * t * (6 - 3 * t), 4 - u * u * (6 - 3 * u), t * t * t
             hh, hv, vh, vv = some[i].weights
             c, s = cosines[i], sines[i]
-            parts = hh * c, hh * s, hv * c, hv * s, vh * c, vh * s, vv * c, vv * s
-            route = np.uintp(some[i].route)
+            parts = lanes_of((hh, hh, hv, hv, vh, vh, vv, vv)) * lanes_of((c, s, c, s, c, s, c, s))
+            sums = grid[np.uintp(some[i].route)]
             for tap in range(4):
-                sums = grid[route, np.uintp(cell + tap)].sums
-                for j in range(8):
-                    sums[j] += splines[tap] * parts[j]
+                store_row(sums, cell + tap, load_row(sums, cell + tap) + parts * splines[tap])

@@ -4,8 +4,8 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from emdata.lanes import LANES, load_row, lowest_lane
 from emdata.scattering.compiling import HUGE, entry, inline, inner, whole
-from emdata.scattering.lanes import LANES, lanes_meeting, lowest_lane
 from emdata.scattering.vectors import Vector, dot, load
 
 Slab: TypeAlias = tuple[Vector, float, float]
@@ -114,6 +114,17 @@ def _halve_widest(boxes: np.ndarray, order: np.ndarray, groups: np.ndarray, used
     return True
 
 
+@inline
+def _lanes_meeting(rows: np.ndarray, first: int, slab: Slab) -> int:
+    """A mask of the boxes that reach into a slab. They are the six rows from `first` on."""
+    (x, y, z), low, high = slab
+    middle = load_row(rows, first) * x + load_row(rows, first + 1) * y
+    middle = middle + load_row(rows, first + 2) * z
+    reach = load_row(rows, first + 3) * abs(x) + load_row(rows, first + 4) * abs(y)
+    reach = reach + load_row(rows, first + 5) * abs(z)
+    return (middle + reach > low) & (middle - reach < high)
+
+
 @inner
 def search_tree(tree: Tree, slabs: tuple[Slab, ...], towards: Vector, found: np.ndarray) -> int:
     """List in `found` the items whose boxes meet every slab, and that face towards a direction.
@@ -125,9 +136,9 @@ def search_tree(tree: Tree, slabs: tuple[Slab, ...], towards: Vector, found: np.
     while stack < len(found):
         node = found[np.uintp(stack)]
         stack += 1
-        lanes = lanes_meeting(tree.rows, _ROWS * node + 6, (towards, 0.0, HUGE))
+        lanes = _lanes_meeting(tree.rows, _ROWS * node + 6, (towards, 0.0, HUGE))
         for slab in slabs:
-            lanes &= lanes_meeting(tree.rows, _ROWS * node, slab)
+            lanes &= _lanes_meeting(tree.rows, _ROWS * node, slab)
         while lanes:
             child = tree.children[np.uintp(node), np.uintp(lowest_lane(lanes))]
             lanes &= lanes - 1

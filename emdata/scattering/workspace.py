@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from emdata.lanes import LANES
 from emdata.scattering.scene import ROUNDING, Geometry
 from emdata.scattering.vectors import VECTOR
 
@@ -83,10 +84,10 @@ MOST_CORNERS = 128
 SCRATCH = 2 * MOST_CORNERS + 2
 OBSTACLE_POINTS = 3 * SCRATCH
 
-BLOCK = 8
-"""Outlines are searched in blocks of this many."""
+NODE_ROWS = 5
+"""The rows of one node in an index of boxes."""
 
-BUNDLE = 8
+BUNDLE = LANES
 """This many neighbouring pieces of one beam share one search for obstacles."""
 
 
@@ -96,17 +97,22 @@ class Workspace(NamedTuple):
     state: np.ndarray
     points: np.ndarray
     pieces: np.ndarray  # every lit outline of the look
-    piece_blocks: np.ndarray
+    piece_index: np.ndarray
     beams: np.ndarray
     seen: np.ndarray  # (view, facet): the pieces that the view sees
-    stops: np.ndarray  # for each piece of the bundle in hand, a depth that none of it passes
+    bundle: np.ndarray  # the boxes of the pieces in hand, a lane for each
+    stops: np.ndarray  # for each of those pieces, a depth that none of it passes
     obstacles: np.ndarray  # of the beam in hand
     outlines: np.ndarray  # of those obstacles
-    outline_blocks: np.ndarray
+    outline_index: np.ndarray
     fragments: np.ndarray
     found: np.ndarray  # a stack of lists of indices
     spans: np.ndarray
     echoes: np.ndarray
+
+
+def _index_space(outlines: int) -> np.ndarray:
+    return np.empty((NODE_ROWS * (2 * outlines // LANES + 2), LANES))
 
 
 def allocate(geometry: Geometry, pieces: int) -> Workspace:
@@ -119,17 +125,18 @@ def allocate(geometry: Geometry, pieces: int) -> Workspace:
     state["piece_points"] = state["fragment_points"] + 16 * fragments
     return Workspace(
         state=state,
-        points=np.empty(state["piece_points"][0] + 5 * pieces + SCRATCH, POINT),
+        points=np.empty(state["piece_points"][0] + 5 * pieces + SCRATCH + LANES, POINT),
         pieces=np.empty(pieces, OUTLINE),
-        piece_blocks=np.empty(pieces // BLOCK + 1, OUTLINE),
+        piece_index=_index_space(pieces),
         beams=np.empty(pieces, BEAM),
         seen=np.empty((2, facets), RANGE),
-        stops=np.empty(BUNDLE),
+        bundle=np.zeros((4, BUNDLE)),
+        stops=np.zeros(BUNDLE),
         obstacles=np.empty(obstacles, OBSTACLE),
         outlines=np.empty(obstacles, OUTLINE),
-        outline_blocks=np.empty(obstacles // BLOCK + 1, OUTLINE),
+        outline_index=_index_space(obstacles),
         fragments=np.empty(fragments, FRAGMENT),
-        found=np.empty(16 * obstacles + pieces, np.uint32),
+        found=np.empty(16 * obstacles + 2 * pieces, np.uint32),
         spans=np.empty(4 * len(geometry.wedges) + pieces, SPAN),
         echoes=np.empty(8 * (pieces + len(geometry.wedges)) + SCRATCH, ECHO),
     )

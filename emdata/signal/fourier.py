@@ -20,10 +20,11 @@ def tiles(rows: int, cells: int) -> Iterator[slice]:
 
 
 def dft(rows: NDArray[np.complex64]) -> NDArray[np.complex64]:
-    """Σₙ x[n]·exp(−j2πkn/N) of each row. Overwrites `rows`."""
+    """Σₙ x[n]·exp(−j2πkn/N) of each row. May overwrite `rows`."""
     plan = rader.plan(rows.shape[1])
     if plan is None:
         return scipy.fft.fft(rows, overwrite_x=True)
+    rows = np.ascontiguousarray(rows)
     rader.transform(rows, plan)
     return rows
 

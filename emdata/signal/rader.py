@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from emdata.jit import kernel
-from emdata.signal.lanes import LANES, load, store, times_j
+from emdata.lanes import LANES, load_row, store_row, times_j, transpose
 
 _COS_72, _SIN_72 = math.cos(0.4 * math.pi), math.sin(0.4 * math.pi)
 _COS_144, _SIN_144 = math.cos(0.8 * math.pi), math.sin(0.8 * math.pi)
@@ -28,7 +28,8 @@ class Plan(NamedTuple):
 
     radices: NDArray[np.int64]  # the factors of p − 1
     twiddles: NDArray[np.complex64]  # exp(−j2πk/(p − 1))
-    order: NDArray[np.uint32]  # gʳ mod p
+    places: NDArray[np.intp]  # where cells 1 to p − 1 go in a buffer: gʳ mod p to its row r
+    row_starts: NDArray[np.intp]  # of eight rows of p cells
     response: NDArray[np.complex64]  # the spectrum of the convolution's kernel, over p − 1
 
 
@@ -46,16 +47,20 @@ def plan(p: int) -> Plan | None:
         return None
     halves = [(p - 1) // factor for factor in (2, 3, 5) if (p - 1) % factor == 0]
     root = next(g for g in range(2, p) if all(pow(g, power, p) != 1 for power in halves))
-    order = np.array([pow(root, r, p) for r in range(p - 1)], np.uint32)
+    order = np.array([pow(root, r, p) for r in range(p - 1)])
     response = np.fft.fft(np.exp(-2j * np.pi * np.roll(order[::-1], 1) / p), norm="forward")
     twiddles = np.exp(-2j * np.pi * np.arange(p - 1) / (p - 1))
-    return Plan(np.array(radices), twiddles.astype("c8"), order, response.astype("c8"))
+    places, row_starts = LANES * np.argsort(order), p * np.arange(LANES)
+    return Plan(np.array(radices), twiddles.astype("c8"), places, row_starts, response.astype("c8"))
 
 
 @kernel()
 def transform(rows: NDArray[np.complex64], plan: Plan) -> None:
-    """Replace each row by its transform."""
-    buffers = np.empty((2, plan.order.size, LANES), np.complex64)
+    """Replace each row of a contiguous array by its transform."""
+    size = 2 * plan.places.size * LANES
+    room = np.empty(size + LANES, np.complex64)
+    skip = -np.int64(room.ctypes.data // 8) % LANES  # so that no lanes straddle two cache lines
+    buffers = room[skip : skip + size].reshape(2, -1, LANES)
     whole = len(rows) // LANES * LANES
     for first in range(0, whole, LANES):
         _transform_eight(rows[first : first + LANES], buffers[0], buffers[1], plan)
@@ -71,23 +76,22 @@ def transform(rows: NDArray[np.complex64], plan: Plan) -> None:
 
 @_inner
 def _transform_eight(rows: np.ndarray, x: np.ndarray, y: np.ndarray, plan: Plan) -> None:
-    for i in range(len(x)):
-        cell = plan.order[i]
-        for lane in range(LANES):
-            x[i, lane] = rows[lane, cell]
+    last = len(x) - LANES  # the last square may overlap the one before
+    for square in range(0, len(x), LANES):
+        first = min(square, last)
+        transpose(rows[0, first + 1 :], plan.row_starts, x, plan.places[first:])
     x, y = _fft(x, y, plan)
     for i in range(1, len(x)):
-        _put(x, i, load(x, i), plan.response[i])
+        _put(x, i, load_row(x, i), plan.response[i])
     for lane in range(LANES):  # x[0] reaches every output by way of the mean
         total = x[0, lane]
         x[0, lane] = total * plan.response[0] + rows[lane, 0]
         rows[lane, 0] += total
     # A second forward transform is the inverse one backwards, which turns g⁻ᵠ into gᵠ.
     x, y = _fft(x, y, plan)
-    for i in range(len(x)):
-        cell = plan.order[i]
-        for lane in range(LANES):
-            rows[lane, cell] = x[i, lane]
+    for square in range(0, len(x), LANES):
+        first = min(square, last)
+        transpose(x, plan.places[first:], rows[0, first + 1 :], plan.row_starts)
 
 
 @_inner
@@ -107,25 +111,25 @@ def _pass(x: np.ndarray, y: np.ndarray, radix: int, s: int, w: np.ndarray) -> No
     for k in range(0, m, s):
         for i in range(k, k + s):
             o = i + (radix - 1) * k
-            a, b = load(x, i), load(x, i + m)
+            a, b = load_row(x, i), load_row(x, i + m)
             if radix == 2:
-                store(y, o, a + b)
+                store_row(y, o, a + b)
                 _put(y, o + s, a - b, w[k])
             elif radix == 3:
-                c = load(x, i + 2 * m)
+                c = load_row(x, i + 2 * m)
                 even, odd = a - (b + c) * 0.5, times_j(b - c) * _SIN_120
-                store(y, o, a + (b + c))
+                store_row(y, o, a + (b + c))
                 _put(y, o + s, even - odd, w[k])
                 _put(y, o + 2 * s, even + odd, w[2 * k])
             elif radix == 4:
-                c, d = load(x, i + 2 * m), load(x, i + 3 * m)
-                store(y, o, (a + c) + (b + d))
+                c, d = load_row(x, i + 2 * m), load_row(x, i + 3 * m)
+                store_row(y, o, (a + c) + (b + d))
                 _put(y, o + s, (a - c) - times_j(b - d), w[k])
                 _put(y, o + 2 * s, (a + c) - (b + d), w[2 * k])
                 _put(y, o + 3 * s, (a - c) + times_j(b - d), w[3 * k])
             else:
-                c, d, e = load(x, i + 2 * m), load(x, i + 3 * m), load(x, i + 4 * m)
-                store(y, o, a + (b + e) + (c + d))
+                c, d, e = load_row(x, i + 2 * m), load_row(x, i + 3 * m), load_row(x, i + 4 * m)
+                store_row(y, o, a + (b + e) + (c + d))
                 even = a + (b + e) * _COS_72 + (c + d) * _COS_144
                 odd = times_j((b - e) * _SIN_72 + (c - d) * _SIN_144)
                 _put(y, o + s, even - odd, w[k])
@@ -138,4 +142,4 @@ def _pass(x: np.ndarray, y: np.ndarray, radix: int, s: int, w: np.ndarray) -> No
 
 @_inner
 def _put(array: np.ndarray, row: int, values: Any, factor: np.complex64) -> None:
-    store(array, row, values * factor.real + times_j(values) * factor.imag)
+    store_row(array, row, values * factor.real + times_j(values) * factor.imag)

@@ -14,6 +14,7 @@ def test_transforms_agree_with_numpy(n):
     rows = np.random.default_rng(n).normal(1, 1, size=(13, n, 2)).astype("f4").view("c8")[..., 0]
     atol = 2e-6 * n
     np.testing.assert_allclose(dft(rows.copy()), np.fft.fft(rows.astype(complex)), atol=atol)
+    np.testing.assert_array_equal(dft(rows.copy("F")), dft(rows.copy()))
     real = rows.real.copy()
     expected = np.abs(np.fft.rfft(real.astype(float)))
     np.testing.assert_allclose(real_dft_magnitude(real), expected, atol=atol)
