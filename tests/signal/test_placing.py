@@ -48,8 +48,8 @@ def test_the_extent_is_the_shortest_stretch_round_the_window():
 
 @pytest.mark.parametrize("cells", [10, 60])
 def test_a_level_over_the_target_is_the_same_per_cell_for_any_length(cells):
-    profile = np.where(np.arange(128) < cells, 2.0, 0)
-    cube = emdata.from_arrays(hrrp=np.tile(profile, (900, 1)), phi=range(900), polarization="HH")
+    profile, phi = np.where(np.arange(128) < cells, 2.0, 0), np.arange(900) / 2.5
+    cube = emdata.from_arrays(hrrp=np.tile(profile, (900, 1)), phi=phi, polarization="HH")
     floor = emdata.augment(cube, scr=10, over="target").hrrp[..., cells:]
     assert 10 * np.log10(4 / (floor**2).mean().values) == pytest.approx(10, abs=0.1)
 
