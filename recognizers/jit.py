@@ -1,34 +1,44 @@
-"""How the recognizers compile their hot loops. Importing this imports Numba, which is slow."""
+"""Compiling hot loops. Importing this imports Numba, which is slow."""
 
 import hashlib
-import inspect
+import linecache
+import re
 import sys
 from collections.abc import Callable
 from typing import Any
 
 import numba
 
+_DIGESTS: dict[str, str] = {}  # of each module that has kernels
 
-def kernel(
-    signature: Any = None, **options: Any
-) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
-    """`numba.njit` that releases the GIL and caches its machine code."""
 
-    def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
-        # Numba's cache outlives an upgrade, and notices a change to the kernel's own file only.
-        function.__qualname__ += f"_{_digest_of_imports(function)}"
+def kernel(signature: Any = None, **options: Any) -> Callable[[Callable[..., Any]], Any]:
+    """`numba.njit` that releases the GIL and caches its machine code.
+
+    Numba caches beside the source or, where that is read-only, in the user's cache folder.
+    That cache outlives an upgrade, and notices a change to the kernel's own file only. So the
+    name that a kernel is cached under also has a digest of what its module imports.
+    """
+
+    def compiled(function: Callable[..., Any]) -> Any:
+        function.__qualname__ += f"_{_digest(function.__module__)}"
         try:
             return numba.njit(signature, cache=True, nogil=True, **options)(function)
-        except RuntimeError:  # no folder is writable
+        except RuntimeError:  # no folder at all is writable
             return numba.njit(signature, nogil=True, **options)(function)
 
     return compiled
 
 
-def _digest_of_imports(function: Callable[..., Any]) -> str:
-    """Of the modules of its own package that the function's module has taken functions from."""
-    package = function.__module__.partition(".")[0]
-    homes = {str(getattr(value, "__module__", "")) for value in function.__globals__.values()}
-    own = sorted(home for home in homes if home.startswith(f"{package}."))
-    sources = "".join(inspect.getsource(sys.modules[home]) for home in own)
-    return hashlib.sha256(sources.encode()).hexdigest()[:8]
+def _digest(module: str) -> str:
+    """Of a module and those of its package that it imports from, going on through any kernels."""
+    if module not in _DIGESTS:
+        source, package = _source(module), module.partition(".")[0]
+        imports = re.findall(rf"^from ({package}\.\S+) import", source, re.MULTILINE)
+        parts = [source, *(_DIGESTS.get(name) or _source(name) for name in imports)]
+        _DIGESTS[module] = hashlib.sha256("".join(parts).encode()).hexdigest()[:8]
+    return _DIGESTS[module]
+
+
+def _source(module: str) -> str:
+    return "".join(linecache.getlines(str(sys.modules[module].__file__)))
