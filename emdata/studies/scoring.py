@@ -90,7 +90,7 @@ def scores_of(folder: Path, record: Record, wanted: Wanted, store: Store) -> lis
             "It has no test sample" + " in those polarizations" * bool(wanted.polarization) + "."
         )
     if not (levels := _keep(levels, wanted)):
-        raise EmdataError("It was not tested at those levels. `emdata evaluate` scores any.")
+        raise EmdataError("A run not tested at those levels needs `emdata evaluate` to score it.")
     return levels
 
 
