@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from emdata.formats.base import File, Reading
 from emdata.formats.facts import Facts
-from emdata.formats.parsing.cells import frame
+from emdata.formats.parsing.frames import frame
 from emdata.formats.parsing.rows import sweeps_from_columns
 from emdata.formats.table import read_columns
 

@@ -10,8 +10,8 @@ import numpy as np
 
 from emdata.formats.base import EXPORT_AGAIN, File, Reading
 from emdata.formats.facts import Facts
-from emdata.formats.parsing.cells import frame
 from emdata.formats.parsing.columns import VALUE, Column, parse_heading
+from emdata.formats.parsing.frames import frame
 from emdata.formats.parsing.rows import sweeps_from_columns
 from emdata.formats.parsing.signals import Data
 from emdata.formats.table import read_columns

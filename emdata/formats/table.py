@@ -10,14 +10,7 @@ import numpy as np
 from emdata.formats.base import File, Reading, Sweep
 from emdata.formats.facts import Facts
 from emdata.formats.foreign import kind_by_name, unreadable_kind
-from emdata.formats.parsing.cells import (
-    Cells,
-    Frame,
-    frame,
-    has_rows,
-    read_cells,
-    with_first_row_as_headings,
-)
+from emdata.formats.parsing.cells import Cells, read_cells
 from emdata.formats.parsing.columns import (
     ANGLES,
     SKIP,
@@ -29,6 +22,7 @@ from emdata.formats.parsing.columns import (
     parse_heading,
     stated_column,
 )
+from emdata.formats.parsing.frames import Frame, frame, has_rows, with_first_row_as_headings
 from emdata.formats.parsing.rows import by_role, sweeps_from_columns, sweeps_from_looks
 from emdata.formats.parsing.signals import Data, in_degrees, profile_magnitudes
 from emdata.wording import some

@@ -1,55 +1,29 @@
 """Delimited tables whose cells may be text or empty, as spreadsheets and scripts save them.
 
-`frame` finds the delimiter and the headings from the first lines. One compiled pass then reads
-every cell, and each line that is not a row, a comment or the headings again is an error.
+One compiled pass reads every cell. Each line that is not a row, a comment or the headings again is
+an error.
 """
 
-import csv
 import re
-from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
-from itertools import islice
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
 
 from emdata.errors import EmdataError
-from emdata.formats.base import EXPORT_AGAIN, File
-from emdata.formats.parsing.columns import SKIP, parse_heading
-from emdata.formats.text import check_last_number, plain_text, scan_number, with_line_feeds
+from emdata.formats.base import EXPORT_AGAIN
+from emdata.formats.parsing.frames import COMMENT, Frame, count_cells, split_line
+from emdata.formats.text import check_last_number, scan_number
 from emdata.jit import kernel
 
 _NUMBER, _EMPTY, _WORD = 0, 1, 2
 _LF, _SPACE, _TAB, _QUOTE, _POINT = b'\n \t".'
 _LONGEST = 1 << 16  # a word is kept as its offset times this, plus its length
-_IS_NUMBER = re.compile(
-    r"(?i)\(?[-+]?(?:(?:\d+[.,]?\d*|[.,]\d+)(?:[ed][-+]?\d+)?(?: ?[-+] ?[\d.e+-]+[ij])?|nan|inf)\)?"
-).fullmatch
-# A spreadsheet's #N/A in the first column begins as a comment does.
-_COMMENT = re.compile(r'\s*"?(?:#(?!N/A|[A-Z/0]+[!?]|#+[\s,;]+[-+\d])|[%!]|//)|[-=_+|:;," \t]*$')
 _MARKS = np.isin(np.arange(256), list(b"#%!/"))
 _SUMMARIES = ("total", "sum", "mean", "average")
-_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 _MISSING = {"nan": np.nan, "-nan": np.nan, "na": np.nan, "n/a": np.nan, "-inf": -np.inf}
-_SPACED_HEADING = re.compile(
-    r'"[^"]*"|[^\s(\[]+(?:\s*(?:\((?:[^()]|\([^)]*\))*\)|\[[^\]]*\]|/\s*\w+))*'
-)
-
-
-@dataclass(frozen=True, eq=False)
-class Frame:
-    """A table's layout. `headings` is empty if it has none. Its rows begin at line `first`."""
-
-    file: File
-    text: bytes
-    delimiter: str
-    point: str
-    width: int
-    headings: tuple[str, ...]
-    first: int
-    above: tuple[str, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,148 +102,6 @@ def _unusual_number(text: str) -> float | complex | None:
         return None
 
 
-def _split(line: str, delimiter: str) -> list[str]:
-    if '"' in line:
-        if delimiter == " ":
-            return [cell.strip('"') for cell in re.findall(r'"[^"]*"|\S+', line)]
-        try:
-            cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-        except csv.Error:
-            return [line]
-    else:
-        cells = line.split(None if delimiter == " " else delimiter)
-    return list(map(str.strip, cells))
-
-
-def _count(cells: Sequence[str]) -> tuple[int, int]:
-    """How many cells are numbers, and how many are words."""
-    return _count_shapes("\n".join(cells).encode().translate(_ZEROS))
-
-
-@lru_cache(maxsize=256)
-def _count_shapes(shapes: bytes) -> tuple[int, int]:
-    """With every digit a zero, the cells of an export have few shapes."""
-    cells = Counter(shapes.decode().split("\n"))
-    numbers = sum(count for cell, count in cells.items() if _IS_NUMBER(cell))
-    return numbers, cells.total() - numbers - cells[""]
-
-
-def has_rows(text: str) -> bool:
-    """Whether `text` ends in lines that are mostly numbers, as prose is not."""
-    lines = [line for line in text[-4000:].splitlines()[-12:] if not _COMMENT.match(line)]
-    for line in reversed(lines):
-        words = re.split(r'[\s,;|"]+', line.strip())[-40:]
-        numbers, others = _count(words)
-        delimited = re.search(r"\S[,;\t|]\S", line) is not None
-        if numbers and (not others or (numbers > 1 and others <= numbers * (1 + delimited))):
-            return True
-    return False
-
-
-def frame(file: File, parse: Callable[[str], object] = parse_heading) -> Frame:
-    """Find the delimiter, the decimal mark and the headings."""
-    text = with_line_feeds(plain_text(file))
-    end = min(len(text), 1 << 14)
-    for _ in range(8):  # a few whole lines more, however long they are
-        end = text.find(b"\n", end) + 1 or len(text)
-    lines = text[:end].decode(errors="replace").split("\n")
-    # Four rows, or fewer if they are long.
-    wanted = max(2, 4 - len(lines[-2]) // 200)
-    sample = list(islice((line for line in lines[::-1] if not _COMMENT.match(line)), wanted))[::-1]
-    delimiter, model = _delimiter(file, sample)
-    numbers, words = _count(model)
-    width = next(index for index in range(len(model), 0, -1) if model[index - 1])
-    point = "."
-    if any("," in "".join(_split(line, delimiter)) for line in sample):
-        seen = "".join(c for line in sample for c in _split(line, delimiter) if _IS_NUMBER(c))
-        point = "," if "," in seen and "." not in seen else "."
-
-    start = 0
-    for start, line in enumerate(lines):  # noqa: B007
-        if not _COMMENT.match(line) and len(cells := _split(line, delimiter)) >= width:
-            own_numbers, own_words = _count(cells)
-            if own_words <= words and 2 * own_numbers >= numbers:
-                break
-    headings, first = _headings(tuple(lines[:start]), delimiter, width, len(model), parse)
-    return Frame(
-        file, text, delimiter, point, len(headings) or width, headings, first, tuple(lines[:first])
-    )
-
-
-def _delimiter(file: File, sample: Sequence[str]) -> tuple[str, list[str]]:
-    """The delimiter that leaves the greatest share of numbers, and the fullest row's cells."""
-    best: tuple[float, str, list[str]] = (0, "", [])
-    for delimiter in "\t;,| ":
-        if delimiter == " " or any(delimiter in line for line in sample):
-            rows = [_split(line, delimiter) for line in sample] or [[]]
-            model = max(rows, key=lambda cells: _count(cells)[0])
-            numbers, words = _count(model)
-            if (share := numbers / max(1, numbers + words)) > best[0]:
-                best = (share, delimiter, model)
-            if share == 1:
-                break
-    if not best[0]:
-        raise file.error(f"has no rows of numbers, so it is cut short or damaged. {EXPORT_AGAIN}")
-    return best[1], best[2]
-
-
-@lru_cache(maxsize=64)
-def _headings(
-    above: tuple[str, ...], delimiter: str, least: int, most: int, parse: Callable
-) -> tuple[tuple[str, ...], int]:
-    """The best headings in the lines above the first whole row, and the line after them."""
-    best: tuple[int, tuple[str, ...], int] = (-1, (), len(above))
-    for index, line in enumerate(above):
-        cells = _heading_cells(line, delimiter, least, most)
-        known = sum(parse(cell).role not in (None, SKIP) for cell in cells)
-        if cells and index == best[2] and best[1] and _are_units(cells):
-            pairs = zip(best[1], (*cells, *[""] * most), strict=False)
-            merged = (f"{name} [{unit.strip('[]()')}]" if unit else name for name, unit in pairs)
-            best = (best[0], tuple(merged), index + 1)
-        elif cells and known >= best[0] and (known or not _COMMENT.match(line) or "," in line):
-            best = (known, cells, index + 1)
-    if best[1]:
-        return best[1], best[2]
-    # A damaged row must not pass for a title.
-    for index, line in enumerate(above):
-        numbers, words = _count(_split(line, delimiter))
-        if numbers > 1 and 2 * numbers >= words and not _COMMENT.match(line):
-            return (), index
-    return (), len(above)
-
-
-def _are_units(cells: Sequence[str]) -> bool:
-    unit = r"(?i)[\[(]?(?:[kmg]?hz|deg\w*\.?|°|rad\w*|db\w*|m\^?2?|m?v|-|)[\])]?"
-    return all(re.fullmatch(unit, cell) for cell in cells)
-
-
-def _heading_cells(line: str, delimiter: str, least: int, most: int) -> tuple[str, ...]:
-    line = re.sub(r"^ *(?:[#%!]+|//) *", "", line)
-    if _COMMENT.match(line):
-        return ()
-    spaced = [cell.strip('"') for cell in _SPACED_HEADING.findall(line)]
-    splits = [_split(line, each) for each in dict.fromkeys(delimiter + "\t;,") if each != " "]
-    splits += [re.split(r"\s\s+", line.strip()), spaced, line.split()] * (delimiter in " \t")
-    for cells in splits:
-        while cells and not cells[-1]:
-            cells.pop()
-        numbers, words = _count(cells)
-        if least <= len(cells) <= most and words > numbers:
-            return tuple(cells)
-    return ()
-
-
-def with_first_row_as_headings(found: Frame) -> Frame:
-    """For headings that are themselves numbers, such as those of range cells."""
-    lines = found.text.split(b"\n", found.first + 1)
-    cells = tuple(_split(lines[found.first].decode(errors="replace"), found.delimiter))
-    above = (*found.above, lines[found.first].decode(errors="replace"))
-    return Frame(
-        found.file, found.text, found.delimiter, found.point, found.width,
-        cells[: found.width], found.first + 1, above,
-    )  # fmt: skip
-
-
 def read_cells(found: Frame, names: Collection[int] = ()) -> Cells:
     """Every row. The columns in `names` are kept as text, even where they look like numbers."""
     text, width = found.text, found.width
@@ -287,13 +119,23 @@ def read_cells(found: Frame, names: Collection[int] = ()) -> Cells:
     def line(index: int) -> str:
         return text[starts[index] : starts[index + 1]].decode(errors="replace").strip()
 
+    @cache
+    def known() -> set[str]:
+        return {split_line(line(row), found.delimiter)[0] for row in np.flatnonzero(status < 0)}
+
     repeated = {"".join(each.split()) for each in found.above}
     for index in np.flatnonzero(status > 0).tolist():
-        if not _COMMENT.match(words := line(index)) and "".join(words.split()) not in repeated:
+        if not COMMENT.match(words := line(index)) and "".join(words.split()) not in repeated:
             shown = " ".join(words.split())[:80]
             raise found.file.error(
                 f"{shown!r} is not a row of {width} values. The file may be cut short or damaged, "
                 f"or have commas within its numbers. {EXPORT_AGAIN}",
+                index + 1,
+            )
+        if 0 in names and (name := _name_like_a_comment(found, words, known)):
+            raise found.file.error(
+                f"{name!r} may be a name, or begin a comment. Put a name in double quotes, or a "
+                "space after a comment's mark.",
                 index + 1,
             )
     rows = np.flatnonzero(status < 0)
@@ -303,6 +145,15 @@ def read_cells(found: Frame, names: Collection[int] = ()) -> Cells:
         check_last_number(found.file, text, line, rows)
     rows += 1
     return Cells(found, values[: rows.size], kinds[: rows.size], rows)
+
+
+def _name_like_a_comment(found: Frame, line: str, known: Callable[[], set[str]]) -> str | None:
+    """The first cell of a whole row such as `#1,3.0,0.5`, unless other rows have the name `1`."""
+    cells = split_line(line, found.delimiter)
+    marked = re.fullmatch(r"[#%!/]+([^#%!/\s].*)", cells[0]) if cells else None
+    if not marked or len(cells) < found.width or not count_cells(cells[1:])[0]:
+        return None
+    return cells[0] if marked[1] not in known() else None
 
 
 @kernel()
