@@ -119,9 +119,11 @@ def read_cells(found: Frame, names: Collection[int] = ()) -> Cells:
     def line(index: int) -> str:
         return text[starts[index] : starts[index + 1]].decode(errors="replace").strip()
 
+    rows = np.flatnonzero(status < 0)
+
     @cache
     def known() -> set[str]:
-        return {split_line(line(row), found.delimiter)[0] for row in np.flatnonzero(status < 0)}
+        return {split_line(line(row), found.delimiter)[0] for row in rows.tolist()}
 
     repeated = {"".join(each.split()) for each in found.above}
     for index in np.flatnonzero(status > 0).tolist():
@@ -138,7 +140,6 @@ def read_cells(found: Frame, names: Collection[int] = ()) -> Cells:
                 "space after a comment's mark.",
                 index + 1,
             )
-    rows = np.flatnonzero(status < 0)
     if not rows.size:
         raise found.file.error(f"has headings but no rows, so it is cut short. {EXPORT_AGAIN}")
     if rows[-1] == count - 1 and kinds[rows.size - 1, -1] == _NUMBER:
