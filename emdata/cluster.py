@@ -152,7 +152,13 @@ class Watch:
                 f"Workers keep dying on one task, {error.last_worker.address} last of all. Look "
                 "in their logs: they may need more memory for each thread, or more time."
             ) from None
-        except (CancelledError, CommClosedError) as error:
+        except EmdataError:
+            raise
+        except Exception as error:
+            # A call that the scheduler's end cuts short fails in one of several ways.
+            lost = isinstance(error, CancelledError | CommClosedError)
+            if not lost and self.client.status == "running":
+                raise
             raise EmdataError(
                 f"The scheduler has gone, or has cancelled the work ({error}). Run the command "
                 "again when the cluster is back."

@@ -320,7 +320,7 @@ def test_a_scheduler_without_workers_or_that_ends_is_an_error(cli):
         ending.start()
         result = cli(*command)
         ending.join()
-    assert (result.code, "The scheduler has gone" in result.err) == (2, True)
+    assert (result.code, "The scheduler has gone" in result.err) == (2, True), result.err
     assert len(emdata.Store().versions()) == 1
 
 

@@ -42,6 +42,7 @@ class Importer:
         if name == "typer":
             plain()
 
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits SIG_IGN
 way = sys.argv.pop(1)
 if way == "starting":
     sys.meta_path.insert(0, Importer())
