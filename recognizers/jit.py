@@ -31,11 +31,11 @@ def kernel(signature: Any = None, **options: Any) -> Callable[[Callable[..., Any
 
 
 def _digest(module: str) -> str:
-    """Of a module and those of its package that it imports from, going on through any kernels."""
+    """Of a module's name, its source, and what it imports from its package, through any kernels."""
     if module not in _DIGESTS:
         source, package = _source(module), module.partition(".")[0]
         imports = re.findall(rf"^from ({package}\.\S+) import", source, re.MULTILINE)
-        parts = [source, *(_DIGESTS.get(name) or _source(name) for name in imports)]
+        parts = [module, source, *(_DIGESTS.get(name) or _source(name) for name in imports)]
         _DIGESTS[module] = hashlib.sha256("".join(parts).encode()).hexdigest()[:8]
     return _DIGESTS[module]
 
