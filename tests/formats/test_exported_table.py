@@ -57,3 +57,26 @@ def test_a_damaged_table_is_refused(tmp_path, harm):
     path.write_text(harm(path.read_text()))
     with pytest.raises(EmdataError, match=r"a\.csv"):
         emdata.read(path)
+
+
+@pytest.mark.parametrize(
+    "resave",
+    [
+        lambda rows: "\r".join(map(",".join, rows)) + "\r",
+        lambda rows: "".join(", ".join(row) + ",\n\n" for row in rows),
+        lambda rows: "".join('"' + '"\t"'.join(row[::-1]) + '"\n' for row in rows),
+        lambda rows: (
+            "\ufeffHarbour trial\n"
+            + ";".join(rows[0]).upper()
+            + "\n"
+            + "".join(";".join(row).replace(".", ",") + "\n" for row in rows[1:])
+            + ";;;\n"
+        ),
+    ],
+)
+def test_a_table_that_was_saved_again_gives_the_same_samples(tmp_path, resave):
+    cube = random_cube(points=4)
+    path, _ = emdata.export(cube, tmp_path / "a.csv")
+    rows = [line.split(",") for line in path.read_text().splitlines()]
+    path.write_bytes(resave(rows).encode())
+    np.testing.assert_equal(samples(emdata.read(path), "scattering"), samples(cube, "scattering"))
