@@ -11,7 +11,8 @@ from recognizers.model import Model, Settings, Shapes
 WIDTHS = (16, 16, 32, 64, 64)
 
 
-def _convolution(inputs: int, outputs: int, kernel: int, stride: int = 1) -> nn.Sequential:
+def convolution(inputs: int, outputs: int, kernel: int, stride: int = 1) -> nn.Sequential:
+    """A convolution along (batch, channels, 1, length), and its batch normalization."""
     # A profile is treated as an image of one row, because only 2-D layers have the
     # channels-last layout that is fastest on a CPU.
     return nn.Sequential(
@@ -27,9 +28,9 @@ class _Block(nn.Module):
         super().__init__()
         # In bfloat16, oneDNN gets the gradient of a stride over one cell wrong.
         stride = 2 if cells > 1 else 1
-        self.first = _convolution(inputs, outputs, 5, stride)
-        self.second = _convolution(outputs, outputs, 5)
-        self.shortcut = _convolution(inputs, outputs, 1, stride)
+        self.first = convolution(inputs, outputs, 5, stride)
+        self.second = convolution(outputs, outputs, 5)
+        self.shortcut = convolution(inputs, outputs, 1, stride)
 
     def forward(self, x: Tensor) -> Tensor:
         return self.second(self.first(x).relu_()).add_(self.shortcut(x)).relu_()
@@ -45,7 +46,7 @@ class ResNet(nn.Module):
     def __init__(self, shapes: Shapes, classes: int) -> None:
         super().__init__()
         ((self.reads, (channels, length)),) = shapes.items()
-        self.stem = _convolution(channels, WIDTHS[0], 7)
+        self.stem = convolution(channels, WIDTHS[0], 7)
         self.blocks = nn.Sequential(
             *(_Block(*widths, length / 2**n) for n, widths in enumerate(pairwise(WIDTHS)))
         )

@@ -14,6 +14,7 @@ from recognizers.keel.library import Library
 from recognizers.keel.variation import Variation
 from recognizers.model import Shapes
 from recognizers.options import check_choice, check_count, check_number
+from recognizers.resnet import convolution
 
 _STAGES = 1, 1.5, 2, 3, 3
 """The channels of the stem and of each halving stage, in units of `width`."""
@@ -27,12 +28,7 @@ _VALUES_FOR_SCALE = 2**21
 
 
 def _stage(inputs: int, outputs: int, kernel: int, stride: int) -> nn.Sequential:
-    # Only 2-D layers have the channels-last layout that is fastest on a CPU.
-    return nn.Sequential(
-        nn.Conv2d(inputs, outputs, (1, kernel), (1, stride), (0, kernel // 2), bias=False),
-        nn.BatchNorm2d(outputs),
-        nn.ReLU(inplace=True),
-    )
+    return convolution(inputs, outputs, kernel, stride).append(nn.ReLU(inplace=True))
 
 
 def off_the_bow(azimuths: Tensor) -> Tensor:
