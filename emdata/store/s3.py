@@ -21,6 +21,8 @@ REQUESTS = 16  # at a time
 
 _URL = re.compile(r"(?i:s3)://([\w.-]+)((?:/[^/]*)*)", re.ASCII)
 _PATIENCE_S = 15  # for a request that carries no data
+# aiohttp times only the wait for an answer, so a body that the server stops taking needs a limit.
+_UPLOAD_S, _SLOWEST_BYTES_PER_S = 300, 5_000
 _KEYS = "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE"
 _ENDPOINT = "AWS_ENDPOINT_URL"
 
@@ -113,12 +115,13 @@ class S3Path:
     def write_bytes(self, data: bytes) -> None:
         """Make the object in one step. The server refuses bytes that changed on the way."""
         md5 = base64.b64encode(hashlib.md5(data, usedforsecurity=False).digest()).decode()
-        self._call("put_object", Key=self._key, Body=data, ContentMD5=md5, moves_data=True)
+        limit = _UPLOAD_S + len(data) / _SLOWEST_BYTES_PER_S
+        self._call("put_object", limit, Key=self._key, Body=data, ContentMD5=md5)
 
     def copy_from(self, source: "S3Path") -> None:
         """Make the object from another, within the server."""
         origin = {"Bucket": source.bucket, "Key": source._key}
-        self._call("copy_object", Key=self._key, CopySource=origin, moves_data=True)
+        self._call("copy_object", _UPLOAD_S, Key=self._key, CopySource=origin)
 
     def unlink(self) -> None:
         self._call("delete_object", Key=self._key)
@@ -139,10 +142,13 @@ class S3Path:
                 return
             query["ContinuationToken"] = page["NextContinuationToken"]
 
-    def _call(self, method: str, moves_data: Any = False, **arguments: Any) -> Any:
-        timeout = None if moves_data else _PATIENCE_S
+    def _call(self, method: str, limit_s: float | None = None, /, **arguments: Any) -> Any:
+        limit_s = limit_s or _PATIENCE_S
         with _explained(self) as s3:
-            return s3.call_s3(method, Bucket=self.bucket, timeout=timeout, **arguments)
+            try:
+                return s3.call_s3(method, Bucket=self.bucket, timeout=limit_s, **arguments)
+            except TimeoutError as error:
+                raise TimeoutError(str(error) or f"nothing came in {limit_s:.0f} s") from None
 
 
 @cache
@@ -162,16 +168,24 @@ def _file_system(process: int, settings: frozenset[tuple[str, str]]) -> Any:
         "request_checksum_calculation": "when_required",
         "response_checksum_validation": "when_required",
     }
-    return S3FileSystem(config_kwargs=options, max_concurrency=1, skip_instance_cache=True)
+    s3 = S3FileSystem(config_kwargs=options, max_concurrency=1, skip_instance_cache=True)
+    s3.connect().meta.events.register("before-send.s3", _send_unasked)
+    return s3
+
+
+def _send_unasked(request: Any, **_: Any) -> None:
+    """With this header, aiohttp holds a body back for as long as a server does not ask for it."""
+    request.headers.pop("Expect", None)
 
 
 @contextmanager
 def _explained(path: S3Path) -> Iterator[Any]:
     """The connection. A missing object raises FileNotFoundError, and other failures `S3Error`."""
     settings = frozenset((key, os.environ[key]) for key in os.environ if key.startswith("AWS_"))
-    s3 = _file_system(os.getpid(), settings)
     try:
-        yield s3
+        yield _file_system(os.getpid(), settings)
+    except S3Error:
+        raise
     except Exception as error:  # three libraries' own, with no common base
         answer = getattr(error.__cause__, "response", {})
         code = answer.get("Error", {}).get("Code")
@@ -192,7 +206,6 @@ def _reason(error: Exception, code: str | None, status: int | None) -> str:
         return f"no credentials were found. Set {_KEYS}. For a public bucket: FSSPEC_S3_ANON=true."
     said = re.sub(r"(?<=://)[^/\s]*@", "", str(error)).rstrip(".")  # without a URL's password
     if isinstance(error, boto.ConnectionError | boto.HTTPClientError | TimeoutError):
-        said = said or f"nothing came in {_PATIENCE_S} s"
         return f"the server does not answer ({said}). Check the network and {_ENDPOINT}."
     if status and status >= 500:
         return f"the server failed ({code}). Try again: a copy resumes where it stopped."
