@@ -3,6 +3,7 @@
 import math
 import re
 from decimal import Decimal, InvalidOperation
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -36,6 +37,16 @@ def parse_frequency(value: str | float) -> float:
     if not math.isfinite(hertz):
         raise EmdataError(f"{value!r} is too high for a frequency. Give one such as 3GHz.")
     return float(hertz)
+
+
+def one_or_several(values: Any) -> list[Any]:
+    """A flat list of Python values from None, one value, or any nesting of lists and arrays.
+
+    An inner None or empty list stays, for the caller to refuse.
+    """
+    if isinstance(values, list | tuple):
+        return [value for each in values for value in one_or_several(each) or [each]]
+    return [] if values is None else np.ravel(values).tolist()
 
 
 def parse_grid(grid: str | ArrayLike) -> NDArray[np.float64]:

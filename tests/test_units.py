@@ -3,8 +3,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import emdata
 from emdata import EmdataError
-from emdata.units import parse_frequency, parse_grid, uniform_step
+from emdata.units import one_or_several, parse_frequency, parse_grid, uniform_step
+from tests.cubes import random_cube
 
 
 @pytest.mark.parametrize("text", ["3.01GHz", "3010 mhz", " 3.01e9 ", "3010000kHz", 3.01e9])
@@ -63,3 +65,27 @@ def test_rounding_counts_as_even_and_a_gap_never_does(sweep, gap):
 )
 def test_uneven_sweeps_have_no_step(values):
     assert uniform_step(np.array(values) * 1e9) is None
+
+
+@pytest.mark.parametrize(
+    ("given", "flat"),
+    [
+        (None, []),
+        ("HH", ["HH"]),
+        (np.float32(2), [2.0]),
+        (range(2), [0, 1]),
+        ([0, (np.int64(1), np.array([[2.5, 3]])), "x"], [0, 1, 2.5, 3.0, "x"]),
+        ([1, None, []], [1, None, []]),
+    ],
+)
+def test_one_value_or_several_become_a_flat_list_of_plain_ones(given, flat):
+    assert [(type(x), x) for x in one_or_several(given)] == [(type(x), x) for x in flat]
+
+
+def test_uneven_lists_mean_what_flat_ones_do():
+    cube = random_cube(points=16)
+    uneven, flat = (emdata.augment(cube, scr=scr) for scr in ([0, [5, 10]], [0, 5, 10]))
+    assert uneven.identical(flat)
+    assert emdata.select(cube, polarization=["hh", ["vv"]]).sizes["polarization"] == 2
+    with pytest.raises(EmdataError, match=r"--scr must be a number.*None"):
+        emdata.augment(cube, scr=[5, None])

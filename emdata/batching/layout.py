@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -11,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from emdata.cube import PARTS, SAMPLE_DIMS, draw_key
 from emdata.errors import EmdataError
 from emdata.looks import NO_LOOK
+from emdata.units import one_or_several
 
 Rows = NDArray[np.intp]
 Mask = NDArray[np.bool_]
@@ -124,7 +124,7 @@ class Layout:
 def select(cube: xr.Dataset, keep: Filter, stack: bool) -> tuple[Layout, Rows]:
     """A conforming cube's layout, and the rows of the looks that exist and pass `keep`."""
     held = cube["polarization"].values.tolist()
-    asked = [str(name).upper() for name in _listed(keep.polarization)] or held
+    asked = [str(name).upper() for name in one_or_several(keep.polarization)] or held
     for name in asked:
         if name not in held:
             raise EmdataError(f"The data has no polarization {name}. It has {', '.join(held)}.")
@@ -139,13 +139,9 @@ def select(cube: xr.Dataset, keep: Filter, stack: bool) -> tuple[Layout, Rows]:
     return layout, np.flatnonzero(wanted)
 
 
-def _listed(values: Any) -> list[Any]:
-    return [] if values is None else np.ravel(values).tolist()
-
-
 def _draws(cube: xr.Dataset, name: str, levels_db: ArrayLike | None) -> Mask:
     held = cube[name].values if "draw" in cube.dims else np.array([np.nan])
-    asked = _listed(levels_db)
+    asked = one_or_several(levels_db)
     for level in asked:
         if not isinstance(level, int | float) or draw_key(level) not in draw_key(held):
             levels = ", ".join(f"{value:g}" for value in np.unique(held[np.isfinite(held)]))

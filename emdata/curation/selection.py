@@ -13,7 +13,7 @@ from emdata.errors import EmdataError
 from emdata.looks import NO_LOOK, TICKS_PER_DEGREE, direction_ticks
 from emdata.provenance import Step, stamp, step_of
 from emdata.signal.refresh import refresh
-from emdata.units import parse_frequency, parse_grid
+from emdata.units import one_or_several, parse_frequency, parse_grid
 
 REVISION = 1
 
@@ -63,7 +63,7 @@ def select(
         cube = _take(cube, "ship", _ships(cube, ship, classes, without))
         options["ship"] = cube["ship"].values.tolist()
     if polarization is not None:
-        asked = np.char.upper(np.ravel(polarization).astype(str))
+        asked = [str(name).upper() for name in one_or_several(polarization)]
         cube = _take(cube, "polarization", members("polarization", asked, cube["polarization"]))
         options["polarization"] = cube["polarization"].values.tolist()
     for name, levels in (("scr", scr), ("snr", snr), ("copy", copy)):
@@ -82,7 +82,7 @@ def select(
 
 def members(kind: str, asked: Any, held: xr.DataArray) -> NDArray[np.bool_]:
     """Which of the `held` names were asked for. Asking for one that is not there is an error."""
-    names = {canonical(str(name)) for name in np.ravel(np.array(asked, object))}
+    names = {canonical(str(name)) for name in one_or_several(asked)}
     known = [canonical(name) for name in held.values]
     if not names:
         raise EmdataError(f"The list of {kind} names is empty. Name one, or leave the option out.")
@@ -130,7 +130,7 @@ def _draws(cube: xr.Dataset, name: str, levels: Any) -> NDArray[np.bool_]:
 
 
 def _range(name: str, span: Any, parse: Callable[[Any], float]) -> list[float]:
-    ends = span.split(":") if isinstance(span, str) else list(np.ravel(np.array(span, object)))
+    ends = span.split(":") if isinstance(span, str) else one_or_several(span)
     if len(ends) not in (1, 2):
         raise EmdataError(f"--{name} takes one value or a range LOW:HIGH, not {span!r}.")
     low, high = parse(ends[0]) + 0.0, parse(ends[-1]) + 0.0

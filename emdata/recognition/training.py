@@ -33,6 +33,7 @@ from emdata.recognition.radar import Radar
 from emdata.recognition.record import UNFINISHED
 from emdata.recognition.registry import ModelLike
 from emdata.recognition.resuming import Keeper
+from emdata.units import one_or_several
 from recognizers.epoch import DivergedError
 from recognizers.models import DEFAULT_MODEL
 
@@ -198,7 +199,7 @@ def _identity(plan: Plan, network: nn.Module, dataset: str, training: Samples) -
 
 
 def _filters(keep: Filter, training: Samples) -> dict[str, Any]:
-    asked = {name: None if x is None else np.ravel(x).tolist() for name, x in vars(keep).items()}
+    asked = {name: None if x is None else one_or_several(x) for name, x in vars(keep).items()}
     return {"filters": asked, **levels_of(training)}
 
 

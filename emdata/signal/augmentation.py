@@ -18,7 +18,7 @@ from emdata.provenance import Step, stamp, step_of
 from emdata.signal.derivation import frequency_step, options_in_use, with_derived
 from emdata.signal.drawing import Impairments
 from emdata.signal.texture import Clutter, resolve_law
-from emdata.units import SPEED_OF_LIGHT
+from emdata.units import SPEED_OF_LIGHT, one_or_several
 
 REVISION = 1
 REFERENCES = ("sample", "look", "dataset")
@@ -115,7 +115,7 @@ def augment(
 
 
 def _levels(name: str, levels: Levels) -> list[float]:
-    values = [] if levels is None else np.ravel(levels).tolist()
+    values = one_or_several(levels)
     return list(dict.fromkeys(round(number(name, value, -100, 200), 6) for value in values))
 
 

@@ -15,6 +15,7 @@ from emdata.options import number
 from emdata.recognition.record import RECORD, Record, damaged
 from emdata.store import Store
 from emdata.store.manifest import SHORT_ID
+from emdata.units import one_or_several
 from recognizers.metrics import Scores, score
 
 
@@ -31,8 +32,7 @@ class Wanted:
         cls, polarization: ArrayLike | None, scr: ArrayLike | None, snr: ArrayLike | None
     ) -> Self:
         """From one value or several of each."""
-        given = polarization, scr, snr
-        names, scrs, snrs = (np.ravel([] if each is None else each).tolist() for each in given)
+        names, scrs, snrs = map(one_or_several, (polarization, scr, snr))
         return cls(
             [str(name).upper() for name in names],
             [round(number("scr", level, -100, 200), 6) for level in scrs],
