@@ -21,6 +21,10 @@ from emdata.looks import angle_keys, occurrences
 MAX_FILE_BYTES = 2 << 30
 MAX_SHIP_VALUES = 1 << 29
 HDF5_MAGIC = b"\x89HDF\r\n\x1a\n"
+AUGMENTED = (
+    "this is an export of an augmented version, whose draws only NetCDF brings back. Export that "
+    "version as .nc, or export its clean parent."
+)
 EXPORT_AGAIN = "Export it again, or leave it out with --exclude."
 _FIRST_READ = 1 << 20
 _HEAD = 1 << 14

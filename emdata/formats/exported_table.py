@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from emdata.formats import table
-from emdata.formats.base import EXPORT_AGAIN, File, Reading
+from emdata.formats.base import AUGMENTED, EXPORT_AGAIN, File, Reading
 from emdata.formats.facts import Facts
 from emdata.formats.parsing.rows import sweeps_from_looks
 from emdata.outputs import inert
@@ -36,10 +36,7 @@ def read(file: File, facts: Facts) -> Reading:
         return table.read(file, facts)
     headings, rows, delimiter = _lines(file)
     if "copy" in headings:
-        raise file.error(
-            "this table is of an augmented version, whose draws only NetCDF brings back. Export "
-            "that version as .nc, or its clean parent as .csv."
-        )
+        raise file.error(AUGMENTED)
     prefix = next((p for p in _VARIABLES if any(h.startswith(p) for h in headings)), "hrrp")
     variable = _VARIABLES[prefix]
     places = [found for heading in headings if (found := re.fullmatch(prefix + _PLACE, heading))]

@@ -36,10 +36,12 @@ def test_an_exported_table_gives_back_its_samples(tmp_path, kind):
     assert back[axis].units == cube[axis].units
 
 
-def test_draws_are_not_taken_for_clean_looks(tmp_path):
-    emdata.export(emdata.augment(random_cube(points=16), scr=10), tmp_path / "a.csv")
+@pytest.mark.parametrize("scr", [10, [5, 10]])
+@pytest.mark.parametrize("name", ["a.csv", "a.npz", "a.mat"])
+def test_draws_are_not_taken_for_clean_looks(tmp_path, name, scr):
+    emdata.export(emdata.augment(random_cube(points=16), scr=scr), tmp_path / name)
     with pytest.raises(EmdataError, match=r"augmented.*\.nc"):
-        emdata.read(tmp_path / "a.csv")
+        emdata.read(tmp_path / name)
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from emdata.formats.base import Sweep
+from emdata.formats.base import AUGMENTED, Sweep
 from emdata.formats.facts import Facts
 from emdata.formats.parsing.columns import (
     ANGLES,
@@ -203,6 +203,8 @@ def _dims(
             if parse_heading(each).role == "elevation" and dim not in coordinates:
                 raise facts.error("--theta is 90° − elevation. Name that axis theta in --dims.")
         return dims
+    if name in _CUBE_DIMS and len(shape) == 5 and {"scr", "snr", "copy"} <= set(variables):
+        raise facts.error(AUGMENTED)
     if name in _CUBE_DIMS and len(shape) == 4 and {"ship", "polarization"} <= set(coordinates):
         return ["ship", "polarization", "angle", _CUBE_DIMS[name]]
     long = [size for size in shape if size > 1]
