@@ -9,8 +9,8 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
+from recognizers.arithmetic import Array
 from recognizers.light.design import Design
-from recognizers.light.kernels import Array
 from recognizers.light.plan import SAMPLES, Plan
 
 

@@ -7,13 +7,12 @@ the last axis must be contiguous, and a multiple of `LANES` long.
 
 from typing import Any
 
-from numba import float32, njit, types, void
-from numpy.typing import NDArray
+from numba import float32, types, void
 
+from recognizers.arithmetic import Array, exp, multiply
 from recognizers.jit import kernel
-from recognizers.lanes import LANES, as_exponent, if_below, load, spread, sqrt, store, total
+from recognizers.lanes import LANES, if_below, load, spread, sqrt, store, total
 
-Array = NDArray[Any]
 _EPSILON = 1e-5  # as in PyTorch's LayerNorm
 
 
@@ -25,31 +24,8 @@ def _kernel(*dimensions: int) -> Any:
 
 @_kernel(2, 1, 2, 2, 2)
 def product(weight: Array, bias: Array, x: Array, start: Array, out: Array) -> None:
-    """out = start + bias + weight · x, eight rows at a time. `start` may be `out`."""
-    last = len(weight) - 1
-    for n in range(0, out.shape[1], LANES):
-        for a in range(0, last + 1, 8):
-            # Rows past the end repeat the last one.
-            b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
-            e, f, g, h = min(a + 4, last), min(a + 5, last), min(a + 6, last), min(a + 7, last)
-            sum_a, sum_b = load(start, (a, n)) + bias[a], load(start, (b, n)) + bias[b]
-            sum_c, sum_d = load(start, (c, n)) + bias[c], load(start, (d, n)) + bias[d]
-            sum_e, sum_f = load(start, (e, n)) + bias[e], load(start, (f, n)) + bias[f]
-            sum_g, sum_h = load(start, (g, n)) + bias[g], load(start, (h, n)) + bias[h]
-            for k in range(len(x)):
-                row = load(x, (k, n))
-                sum_a, sum_b = sum_a + row * weight[a, k], sum_b + row * weight[b, k]
-                sum_c, sum_d = sum_c + row * weight[c, k], sum_d + row * weight[d, k]
-                sum_e, sum_f = sum_e + row * weight[e, k], sum_f + row * weight[f, k]
-                sum_g, sum_h = sum_g + row * weight[g, k], sum_h + row * weight[h, k]
-            store(out, (a, n), sum_a)
-            store(out, (b, n), sum_b)
-            store(out, (c, n), sum_c)
-            store(out, (d, n), sum_d)
-            store(out, (e, n), sum_e)
-            store(out, (f, n), sum_f)
-            store(out, (g, n), sum_g)
-            store(out, (h, n), sum_h)
+    """out = start + bias + weight · x. `start` may be `out`."""
+    multiply(weight, x, out, start, bias)
 
 
 @_kernel(2, 2, 2)
@@ -136,18 +112,6 @@ def norm_gradient(
             store(out, (f, n), load(start, (f, n)) + change * factor)
 
 
-@njit(forceinline=True)
-def _decay(x: Any) -> Any:
-    """exp(−x) for x ≥ 0, as 2ⁿ times a series. It stops at e⁻⁴⁰, clear of slow subnormals."""
-    x = if_below(40, x, 40, x)
-    rounder = 1.5 * 2**23 + 127  # leaves n, biased as an exponent, in the lowest bits
-    shifted = rounder - x * 1.4426950408889634
-    n = shifted - rounder
-    r = (n * -0.693359375 - x) + n * 2.1219444005469057e-4  # ln 2, in two parts
-    tail = 1 / 24 + r * (1 / 120 + r * (1 / 720 + r * (1 / 5040)))
-    return (1 + r * (1 + r * (1 / 2 + r * (1 / 6 + r * tail)))) * as_exponent(shifted)
-
-
 @_kernel(2)
 def tanh(x: Array) -> None:
     """In place."""
@@ -155,7 +119,7 @@ def tanh(x: Array) -> None:
         for n in range(0, x.shape[1], LANES):
             value = load(x, (f, n))
             sign = if_below(value, 0, -1, 1)
-            decay = _decay(2 * sign * value)
+            decay = exp(-2 * sign * value)
             store(x, (f, n), sign * (1 - decay) / (1 + decay))
 
 
@@ -175,7 +139,7 @@ def gelu(x: Array, slope: Array) -> None:
     for f in range(len(x)):
         for n in range(0, x.shape[1], LANES):
             value = load(x, (f, n))
-            density = _decay(0.5 * value * value) * 0.3989422804014327
+            density = exp(-0.5 * value * value) * 0.3989422804014327
             t = 1 / (1 + value * if_below(value, 0, -0.2316419, 0.2316419))
             series = -0.356563782 + t * (1.781477937 + t * (-1.821255978 + t * 1.330274429))
             tail = density * t * (0.319381530 + t * series)
@@ -213,7 +177,7 @@ def softmax(x: Array, factor: Array) -> None:
         for k in range(len(x)):
             top = if_below(top, load(x, (k, n)), load(x, (k, n)), top)
         for k in range(len(x)):
-            share = _decay((top - load(x, (k, n))) * factor[()])
+            share = exp((load(x, (k, n)) - top) * factor[()])
             whole += share
             store(x, (k, n), share)
         for k in range(len(x)):

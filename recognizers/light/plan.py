@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import torch
 
+from recognizers.arithmetic import Array
 from recognizers.light import kernels
 from recognizers.light.design import Design
-from recognizers.light.kernels import Array
 
 SAMPLES = 32
 

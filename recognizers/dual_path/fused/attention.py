@@ -7,7 +7,8 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
-from recognizers.dual_path.fused.arithmetic import Array, arrays, exp, multiply
+from recognizers.arithmetic import Array, exp, multiply
+from recognizers.dual_path.fused.arithmetic import arrays
 from recognizers.jit import kernel
 from recognizers.lanes import LANES, if_below, load, spread, store
 
@@ -44,7 +45,7 @@ def _attend(q: Array, k: Array, v: Array, weights: Array, rooms: Any, out: Array
             _take(q, b, head, by_query)
             _take(k, b, head, by_key)
             _turn(by_query, turned)
-            multiply(by_key, turned, scores, False)
+            multiply(by_key, turned, scores, None, None)
             for i in range(0, scores.shape[1], LANES):
                 top, total = load(scores, (0, i)), spread(0)
                 for t in range(len(scores)):
@@ -57,7 +58,7 @@ def _attend(q: Array, k: Array, v: Array, weights: Array, rooms: Any, out: Array
                 for t in range(len(scores)):
                     store(scores, (t, i), load(scores, (t, i)) * share)
             _take(v, b, head, by_key)
-            multiply(scores.T[: len(by_query)], by_key, by_query, False)
+            multiply(scores.T[: len(by_query)], by_key, by_query, None, None)
             _put(by_query, b, head, out)
 
 
@@ -70,11 +71,11 @@ def _attend_back(
         for head in range(weights.shape[1]):
             shares = weights[b, head]
             _take(d_out, b, head, by_query)
-            multiply(shares, by_query, by_key, False)
+            multiply(shares, by_query, by_key, None, None)
             _put(by_key, b, head, d_v)
             _take(v, b, head, by_key)
             _turn(by_query, turned)
-            multiply(by_key, turned, d_scores, False)
+            multiply(by_key, turned, d_scores, None, None)
             for i in range(0, shares.shape[1], LANES):
                 mean = spread(0)
                 for t in range(len(shares)):
@@ -83,10 +84,10 @@ def _attend_back(
                     d = load(shares, (t, i)) * (load(d_scores, (t, i)) - mean)
                     store(d_scores, (t, i), d * (1 / np.sqrt(len(turned))))
             _take(q, b, head, by_query)
-            multiply(d_scores, by_query, by_key, False)
+            multiply(d_scores, by_query, by_key, None, None)
             _put(by_key, b, head, d_k)
             _take(k, b, head, by_key)
-            multiply(d_scores.T[: len(by_query)], by_key, by_query, False)
+            multiply(d_scores.T[: len(by_query)], by_key, by_query, None, None)
             _put(by_query, b, head, d_q)
 
 

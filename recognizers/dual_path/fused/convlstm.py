@@ -9,7 +9,8 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
-from recognizers.dual_path.fused.arithmetic import Array, adjoint, arrays, sigmoid, tanh
+from recognizers.arithmetic import Array
+from recognizers.dual_path.fused.arithmetic import adjoint, arrays, sigmoid, tanh
 from recognizers.dual_path.fused.winograd import Winograd
 from recognizers.dual_path.products import Filter, suits_winograd
 from recognizers.jit import kernel

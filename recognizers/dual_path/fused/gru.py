@@ -6,7 +6,8 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
-from recognizers.dual_path.fused.arithmetic import Array, arrays, multiply, sigmoid, tanh
+from recognizers.arithmetic import Array, multiply
+from recognizers.dual_path.fused.arithmetic import arrays, sigmoid, tanh
 from recognizers.dual_path.products import weight_gradient
 from recognizers.jit import kernel
 from recognizers.lanes import LANES, load, store
@@ -26,7 +27,7 @@ def _run(
     """`new` is the inputs' part of the gates, and `old` is room for the state's part."""
     batch, steps, width = states.shape
     for t in range(steps):
-        multiply(state, weight, old, False)
+        multiply(state, weight, old, None, None)
         for b in range(batch):
             for j in range(0, width, LANES):
                 k, m = width + j, 2 * width + j
@@ -77,7 +78,7 @@ def _run_back(
                     store(d_old, (b, t, k), olds[gate])
                     store(d_step, (b, k), olds[gate])
                     store(d_bias, (k,), load(d_bias, (k,)) + olds[gate])
-        multiply(d_step, weight, carried[1], False)
+        multiply(d_step, weight, carried[1], None, None)
 
 
 class Recurrence(torch.autograd.Function):

@@ -7,7 +7,8 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
-from recognizers.dual_path.fused.arithmetic import Array, arrays
+from recognizers.arithmetic import Array
+from recognizers.dual_path.fused.arithmetic import arrays
 from recognizers.jit import kernel
 from recognizers.lanes import LANES, load, spread, store, total
 

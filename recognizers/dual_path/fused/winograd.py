@@ -12,7 +12,8 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
-from recognizers.dual_path.fused.arithmetic import Array, adjoint, arrays, multiply
+from recognizers.arithmetic import Array, multiply
+from recognizers.dual_path.fused.arithmetic import adjoint, arrays
 from recognizers.jit import kernel
 from recognizers.lanes import LANES, load, spread, store
 
@@ -65,7 +66,7 @@ def _convolve(
         _transform(x, b, first, 0, tiles)
         for block in range(len(filters)):
             for p in range(len(a)):
-                multiply(tiles[p, :count], filters[block, p], mixed[p], False)
+                multiply(tiles[p, :count], filters[block, p], mixed[p], None, None)
             for tile in range(count):
                 sample, start = divmod(first + tile, across)
                 for k in range(min(_TILE, length - start * _TILE)):
@@ -87,7 +88,8 @@ def _gather(
         for block in range(len(d_filters)):
             _transform(change, a, first, block * LANES, mixed)
             for p in range(len(a)):
-                multiply(tiles[p].T, mixed[p, :count], d_filters[block, p], True)
+                so_far = d_filters[block, p]
+                multiply(tiles[p].T, mixed[p, :count], so_far, so_far, None)
 
 
 class Winograd:
