@@ -5,6 +5,7 @@
 
 from copy import deepcopy
 from dataclasses import dataclass
+from functools import lru_cache, partial
 from numbers import Integral
 
 import numpy as np
@@ -14,6 +15,7 @@ from scipy.constants import speed_of_light
 from emdata.errors import EmdataError
 from emdata.scattering import sea
 from emdata.scattering.look import radar_frame, trace_look
+from emdata.scattering.routes import add_routes
 from emdata.scattering.scene import Geometry, build_geometry
 from emdata.scattering.sweep import Sweep
 from emdata.scattering.workspace import Workspace, allocate
@@ -111,41 +113,41 @@ def scatter(
     for band in np.unique(bands):
         chosen = np.flatnonzero(bands == band)
         sweep = Sweep(2 * np.pi * frequency[chosen] / speed_of_light)
+        work.state["wavenumber"] = sweep.wavenumbers.max()
+        reflection_at = lru_cache(64)(partial(_reflection, scene, frequency[chosen]))
         for look, angles in enumerate(zip(theta, phi, strict=True)):
-            s[:, look, chosen], share = _scatter_look(scene, work, sweep, *angles)
+            reflection = reflection_at(angles[0])
+            s[:, look, chosen], share = _scatter_look(scene, work, sweep, reflection, *angles)
             dropped[look] = max(dropped[look], share)
     return s, dropped
 
 
-def _scatter_look(
-    scene: Scene, work: Workspace, sweep: Sweep, theta_deg: float, phi_deg: float
-) -> tuple[np.ndarray, float]:
-    """One look's (4, N) amplitudes: one route in free space, and four over a sea."""
-    k = sweep.wavenumbers
-    frames, gains = [radar_frame(theta_deg, phi_deg)], [np.ones((2, 1))]
+def _reflection(scene: Scene, frequency_hz: np.ndarray, theta_deg: float) -> np.ndarray:
+    """The sea's, as (2, N), or (2, 0) if it adds nothing."""
     if scene.sea_state is not None:
-        reflection = sea.reflection(scene.sea_state, theta_deg, k * speed_of_light / (2 * np.pi))
+        reflection = sea.reflection(scene.sea_state, theta_deg, frequency_hz)
         if np.abs(reflection).max() > _NO_REFLECTION:
-            frames.append(radar_frame(180.0 - theta_deg, phi_deg))
-            gains.append(reflection)
-    work.state["wavenumber"] = k.max()
+            return reflection
+    return np.empty((2, 0), np.complex128)
+
+
+def _scatter_look(
+    scene: Scene,
+    work: Workspace,
+    sweep: Sweep,
+    reflection: np.ndarray,
+    theta_deg: float,
+    phi_deg: float,
+) -> tuple[np.ndarray, float]:
+    """One look's (4, N) amplitudes, and the share of power dropped."""
+    frames = [radar_frame(theta_deg, phi_deg)]
+    if reflection.size:
+        frames.append(radar_frame(180.0 - theta_deg, phi_deg))
     least_area = scene.tolerance * scene.geometry.radius**2
     echoes, dropped = trace_look(scene.geometry, work, frames, least_area)
-    views = len(frames)
-    sums = sweep(echoes, views**2).reshape(views, views, 2, 2, -1)
-    # Each leg carries the sea's reflection, and the phase of the scene's centre.
-    legs = [
-        gain * np.exp(-1j * k * (frame[2] @ scene.centre))
-        for gain, frame in zip(gains, frames, strict=True)
-    ]
-    s = sum(
-        legs[back][:, None] * sums[out, back] * legs[out]
-        for out in range(views)
-        for back in range(views)
-    )
-    s = np.reshape(s * 1j / (k * np.sqrt(np.pi)), (4, -1))
-    # Physical optics is not quite reciprocal: HV and VH are two estimates of the same amplitude.
-    s[1] = s[2] = (s[1] + s[2]) / 2
+    depths = np.array([frame[2] @ scene.centre for frame in frames])
+    s = np.empty((4, len(sweep.wavenumbers)), np.complex64)
+    add_routes(sweep(echoes, len(frames) ** 2), sweep.wavenumbers, depths, reflection, s)
     return s, dropped
 
 

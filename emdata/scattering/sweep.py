@@ -40,23 +40,22 @@ class Sweep:
         )
         if self._by_splines:
             cells = scipy.fft.next_fast_len(_OVERSAMPLING * count, real=True)
-            self._grid = np.empty((4, cells + 3, 4), np.complex128)
-            self._cells = self._grid.view(np.float64)  # a lane for each part of each polarization
+            self._grid = np.empty((4, cells + 3, 8))  # a lane for each part of each polarization
+            self._period = np.empty((4, cells, 4), np.complex64)
             self._batch = np.empty((3, _BATCH))
-            self._modes, self._gain = modes, np.sinc(modes / cells)[:, None] ** -4 / 6
+            self._modes, self._gain = modes, np.sinc(modes / cells) ** -4 / 6
 
     def __call__(self, echoes: np.ndarray, routes: int) -> np.ndarray:
         """The sums as (route, polarization, wavenumber)."""
         if not self._by_splines:
             return np.stack([self._any(echoes[echoes["route"] == r]) for r in range(routes)])
-        grid = self._grid[:routes]
-        grid.fill(0.0)
-        _spread(echoes, self._carrier / math.tau, self._step / math.tau, self._cells, self._batch)
-        # The grid is periodic, and its first cell is number −1.
-        grid[:, 1:3] += grid[:, -2:]
-        grid[:, -3] += grid[:, 0]
-        spectrum = scipy.fft.fft(grid[:, 1:-2].astype(np.complex64), axis=1, overwrite_x=True)
-        return (spectrum[:, self._modes] * self._gain).swapaxes(1, 2)
+        # Small NumPy operations here would have the threads queue for Python's lock.
+        grid, period = self._grid[:routes], self._period[:routes]
+        _spread(echoes, self._carrier / math.tau, self._step / math.tau, grid, self._batch)
+        _wrap(grid, period.view(np.float32))
+        sums = np.empty((routes, 4, len(self._modes)), np.complex128)
+        _pick(scipy.fft.fft(period, axis=1, overwrite_x=True), self._modes, self._gain, sums)
+        return sums
 
     def _any(self, echoes: np.ndarray) -> np.ndarray:
         import finufft
@@ -70,7 +69,7 @@ class Sweep:
 
 
 @inline
-def _phasor(turns: float) -> tuple[float, float]:
+def phasor(turns: float) -> tuple[float, float]:
     """The cosine and sine of 2π · turns, by a series that the compiler can vectorize."""
     angle = (turns - np.rint(turns)) * (math.tau / 8)
     square, cosine, sine = angle * angle, 1.0, 1.0
@@ -87,15 +86,16 @@ def _phasor(turns: float) -> tuple[float, float]:
 def _spread(
     echoes: np.ndarray, carrier: float, step: float, grid: np.ndarray, batch: np.ndarray
 ) -> None:
-    """Add each echo, at the carrier's phase, to four cells. Frequencies are in turns a metre."""
+    """Put each echo, at the carrier's phase, in four cells. Frequencies are in turns a metre."""
     cells = grid.shape[1] - 3
+    grid[:] = 0.0
     cosines, sines, positions = batch[0], batch[1], batch[2]
     for first in range(0, len(echoes), _BATCH):
         some = echoes[first : first + _BATCH]
         for i in range(len(some)):
             positions[i] = some[i].path
         for i in range(len(some)):
-            cosines[i], sines[i] = _phasor(-carrier * positions[i])
+            cosines[i], sines[i] = phasor(-carrier * positions[i])
             turns = step * positions[i]
             positions[i] = (turns - np.floor(turns)) * cells
         for i in range(len(some)):
@@ -109,3 +109,25 @@ def _spread(
             sums = grid[np.uintp(some[i].route)]
             for tap in range(4):
                 store_row(sums, cell + tap, load_row(sums, cell + tap) + parts * splines[tap])
+
+
+@entry
+def _wrap(grid: np.ndarray, period: np.ndarray) -> None:
+    """One period of the grid, whose first cell is number −1."""
+    cells = period.shape[1]
+    for route in range(len(grid)):
+        sums = grid[route]
+        for inside, beyond in ((1, cells + 1), (2, cells + 2), (cells, 0)):
+            store_row(sums, inside, load_row(sums, inside) + load_row(sums, beyond))
+        for cell in range(cells):
+            for lane in range(8):
+                period[route, cell, lane] = sums[cell + 1, lane]
+
+
+@entry
+def _pick(spectrum: np.ndarray, modes: np.ndarray, gain: np.ndarray, sums: np.ndarray) -> None:
+    """The wanted modes, freed of the splines' smoothing."""
+    for route in range(len(sums)):
+        for n, mode in enumerate(modes):
+            for polarization in range(4):
+                sums[route, polarization, n] = spectrum[route, mode, polarization] * gain[n]
