@@ -80,6 +80,8 @@ def fit(
     if settings is not None and weights:
         if not (epochs := settings.epochs if epochs is None else epochs):
             raise ValueError("Training needs at least one epoch. See `Settings.for_samples`.")
+        if settings.label_smoothing and hasattr(network, "loss"):
+            raise ValueError("label_smoothing does not apply to a network with its own `loss`.")
         descent = Descent(weights, settings, len(batches), epochs)
         run = _Epochs(network, batches, held_out, settings, descent, epochs, bfloat16, advance)
 

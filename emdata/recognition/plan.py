@@ -125,8 +125,8 @@ def _reading(named: Named, cube: xr.Dataset) -> Named:
     able = [name for name, model in MODELS.items() if held.issuperset(model.inputs)]
     why = "no phase" if "rcs" in held else "no frequency sweeps"
     why = "a single frequency" if cube.sizes.get("frequency") == 1 else why
-    # With several inputs, the model of that name is only one of its branches.
-    if len(named.model.inputs) == 1 and (twin := f"{named.name}-rcs") in able:
+    # For a model that reads the RCS as well, the one of that name is only a branch of it.
+    if "rcs" not in named.model.inputs and (twin := f"{named.name}-rcs") in able:
         log.warning(f"The data has {why}, and so no range profiles. Using {twin}.")
         return find(twin)
     raise EmdataError(

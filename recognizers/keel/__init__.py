@@ -15,10 +15,7 @@ _SETTINGS = Settings(
 
 MODELS = {
     "keel": Model(
-        "Convolutions, trained on turned and cluttered ships", ("hrrp",), Keel, _SETTINGS
-    ),
-    "keel-level": Model(
-        "The same, with a calibrated radar's absolute level", ("hrrp", "features"), Keel, _SETTINGS
+        "Convolutions, trained on turned and cluttered ships", ("hrrp", "features"), Keel, _SETTINGS
     ),
     "keel-rcs": Model("The same, on the ripple of the RCS sweep", ("rcs",), Keel, _SETTINGS),
 }

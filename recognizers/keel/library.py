@@ -7,11 +7,11 @@ from torch import Tensor, nn
 
 from recognizers.classical.neighbours import NearestNeighbour
 from recognizers.classical.samples import Stream
+from recognizers.keel.weighing import best_weight
 from recognizers.model import Shapes
 
-_WEIGHTS = 0.0, 0.25, 0.5, 1.0, 2.0, 4.0, 8.0, 16.0
+_WEIGHTS = 0.25, 0.5, 1.0, 2.0, 4.0, 8.0, 16.0
 _SIGNIFICANCE = 3.0
-"""The standard deviations by which mended validation samples must outnumber spoiled ones."""
 _MOST_VALUES = 2**24
 
 Scores = Callable[[Mapping[str, Tensor]], Tensor]
@@ -38,7 +38,7 @@ class Library(nn.Module):
             (network(inputs), neighbours(inputs), labels) for inputs, labels, *_ in validation
         ]
         own, matched, labels = (torch.cat(column) for column in zip(*scored, strict=True))
-        self.weight.fill_(best_weight(own, matched, labels))
+        self.weight.fill_(best_weight(own, matched, labels, _WEIGHTS, _SIGNIFICANCE))
         if not self.weight:
             neighbours.known, neighbours.labels = known.x[:0].clone(), known.y[:0].clone()
             neighbours.centre.zero_()
@@ -47,11 +47,3 @@ class Library(nn.Module):
         if not len(self.neighbours.known):
             return logits
         return logits + self.weight * self.neighbours(inputs)
-
-
-def best_weight(own: Tensor, matched: Tensor, labels: Tensor) -> float:
-    """The least weight of `matched` with the most right answers, or 0 if chance explains them."""
-    right = torch.stack([(own + w * matched).argmax(dim=1) == labels for w in _WEIGHTS])
-    best = int(right.sum(dim=1).argmax())
-    mended, spoiled = int((right[best] & ~right[0]).sum()), int((right[0] & ~right[best]).sum())
-    return _WEIGHTS[best] if mended - spoiled > _SIGNIFICANCE * (mended + spoiled) ** 0.5 else 0.0

@@ -10,8 +10,10 @@ from torch.nn.functional import cross_entropy
 from recognizers.classical.samples import Stream
 from recognizers.keel.amplitudes import OUTLINE, VIEWS, Compression, outline, ripple
 from recognizers.keel.centring import centred, needs_centring
+from recognizers.keel.level import Level, levels_of
 from recognizers.keel.library import Library
 from recognizers.keel.variation import Variation
+from recognizers.keel.weighing import best_weight
 from recognizers.model import Shapes
 from recognizers.options import check_choice, check_count, check_number
 from recognizers.resnet import convolution
@@ -22,8 +24,8 @@ _STEM_CELLS = 220
 _LAST_CELLS = 16
 _HIDDEN = 256
 _SECTOR_BLUR = 0.6
-_SMOOTHING = 0.05
-_LEVEL_JITTER = 0.1
+_OUTLINE_JITTER = 0.1
+_LEVEL_SIGNIFICANCE = 2.0
 _VALUES_FOR_SCALE = 2**21
 
 
@@ -41,9 +43,9 @@ class SectorHead(nn.Module):
 
     span: Tensor
 
-    def __init__(self, classes: int, sectors: int) -> None:
+    def __init__(self, classes: int, sectors: int, smoothing: float) -> None:
         super().__init__()
-        self.shape = classes, sectors
+        self.shape, self.smoothing = (classes, sectors), smoothing
         self.linear = nn.Linear(_HIDDEN, classes * sectors)
         self.register_buffer("span", torch.tensor([0.0, 180.0]))
 
@@ -63,7 +65,7 @@ class SectorHead(nn.Module):
         distance = torch.arange(sectors, device=place.device) - place[:, None]
         wanted = (distance.square() / (-2 * _SECTOR_BLUR**2)).softmax(dim=1).nan_to_num()
         own = joint[torch.arange(len(labels), device=labels.device), labels]
-        by_class = cross_entropy(joint.logsumexp(dim=2), labels, label_smoothing=_SMOOTHING)
+        by_class = cross_entropy(joint.logsumexp(dim=2), labels, label_smoothing=self.smoothing)
         return by_class - (wanted * own).sum(dim=1).mean()
 
     def _joint(self, embedding: Tensor) -> Tensor:
@@ -71,7 +73,7 @@ class SectorHead(nn.Module):
 
 
 class Keel(nn.Module):
-    """Reads `hrrp`, with `features` if `shapes` has them, or else `rcs`. See docs/keel.md."""
+    """Reads `hrrp`, with its level from any `features`, or else `rcs`. See docs/keel.md."""
 
     centres: Tensor
 
@@ -83,7 +85,9 @@ class Keel(nn.Module):
         width: int = 32,
         sectors: int = 12,
         centre: str = "auto",
+        level: str = "auto",
         library: bool = True,
+        label_smoothing: float = 0.05,
         varied: float = 0.6,
         turn: float = 6.0,
         stretch: float = 0.02,
@@ -95,8 +99,10 @@ class Keel(nn.Module):
         check_count("width", width, 2, 512)
         check_count("sectors", sectors, 1, 180)
         check_choice("centre", centre, ("auto", "always", "never"))
+        check_choice("level", level, ("auto", "always", "never"))
         check_choice("library", library)
         for name, value, below in [
+            ("label_smoothing", label_smoothing, 1),
             ("turn", turn, 90),
             ("stretch", stretch, 1),
             ("shift", shift, 1000),
@@ -124,19 +130,22 @@ class Keel(nn.Module):
 
         self.pooled = nn.Linear(2 * last, _HIDDEN, bias=False)
         self.placed = nn.Linear(cells * last, _HIDDEN, bias=False)
-        levels = math.prod(shapes["features"]) if "features" in shapes else 0
-        levels = channels * OUTLINE if self.reads == "rcs" else levels
-        self.level = (
-            nn.Sequential(nn.Linear(levels, 64), nn.GELU(), nn.Linear(64, _HIDDEN, bias=False))
-            if levels
-            else None
-        )
+        self.outlined = None
+        if self.reads == "rcs":
+            if level != "auto":
+                raise ValueError("level is for range profiles. Of sweeps it is always read")
+            self.outlined = nn.Sequential(
+                nn.Linear(channels * OUTLINE, 64), nn.GELU(), nn.Linear(64, _HIDDEN, bias=False)
+            )
         self.hidden = nn.Sequential(
             *(nn.BatchNorm1d(_HIDDEN), nn.GELU(), nn.Dropout(0.1)),
             nn.Linear(_HIDDEN, _HIDDEN, bias=False),
             *(nn.BatchNorm1d(_HIDDEN), nn.GELU(), nn.Dropout(0.1)),
         )
-        self.head = SectorHead(classes, sectors)
+        self.head = SectorHead(classes, sectors, label_smoothing)
+        self.level = None
+        if "features" in shapes and level != "never":
+            self.level = Level(_HIDDEN, classes, channels, used=level == "always")
         self.library = Library({self.reads: (channels, length)}, classes) if library else None
 
     def prepare(self, training: Stream) -> None:
@@ -159,13 +168,23 @@ class Keel(nn.Module):
     def loss(self, inputs: Mapping[str, Tensor], labels: Tensor, angles: Tensor) -> Tensor:
         """On varied profiles. The azimuths only say how a turn stretches each, and its sector."""
         linear, azimuths = self.variation(self._linear(inputs), angles[:, 1])
-        if (levels := self._levels(inputs)) is not None:
-            levels = levels + _LEVEL_JITTER * torch.randn_like(levels)
-        return self.head.loss(self._embedding(linear, levels), labels, azimuths)
+        if (bands := self._bands(inputs)) is not None:
+            bands = bands + _OUTLINE_JITTER * torch.randn_like(bands)
+        embedding = self._embedding(linear, bands)
+        loss = self.head.loss(embedding, labels, azimuths)
+        if self.level is not None:
+            loss = loss + self.level.loss(embedding, levels_of(inputs), labels)
+        return loss
 
     def solve(self, training: Stream, validation: Stream | None) -> None:
-        """Fill the library, if validation shows that it helps."""
-        if self.library is not None and validation is not None:
+        """Use the level, and then fill the library, each if validation shows that it helps."""
+        if validation is None:
+            return
+        if self.level is not None and not self.level.weight:
+            scored = [(*self._scores(inputs), labels) for inputs, labels, *_ in validation]
+            own, further, labels = (torch.cat(column) for column in zip(*scored, strict=True))
+            self.level.weight.fill_(best_weight(own, further, labels, [1], _LEVEL_SIGNIFICANCE))
+        if self.library is not None:
             self.library.choose(self._logits, training, validation)
 
     def activations(self, inputs: Mapping[str, Tensor]) -> dict[str, Tensor]:
@@ -184,21 +203,28 @@ class Keel(nn.Module):
         linear = self.compression.linear(self._profiles(inputs))
         return centred(linear) if self.centres else linear
 
-    def _levels(self, inputs: Mapping[str, Tensor]) -> Tensor | None:
-        if self.level is None:
-            return None
-        return (inputs["features"] if self.reads == "hrrp" else outline(inputs["rcs"])).flatten(1)
+    def _bands(self, inputs: Mapping[str, Tensor]) -> Tensor | None:
+        return None if self.outlined is None else outline(inputs["rcs"]).flatten(1)
 
     def _image(self, linear: Tensor) -> Tensor:
         return self.compression(linear).unsqueeze(2).contiguous(memory_format=torch.channels_last)
 
-    def _embedding(self, linear: Tensor, levels: Tensor | None) -> Tensor:
+    def _embedding(self, linear: Tensor, bands: Tensor | None) -> Tensor:
         cells = self.stages(self._image(linear))[:, :, 0].transpose(1, 2)
         joined = self.pooled(torch.cat([cells.mean(dim=1), cells.amax(dim=1)], dim=1))
         joined = joined + self.placed(cells.flatten(1))
-        if self.level is not None:
-            joined = joined + self.level(levels)
+        if self.outlined is not None:
+            joined = joined + self.outlined(bands)
         return self.hidden(joined)
 
+    def _scores(self, inputs: Mapping[str, Tensor]) -> tuple[Tensor, Tensor]:
+        """By the shape, and what the level would add to those."""
+        embedding = self._embedding(self._linear(inputs), self._bands(inputs))
+        own = self.head(embedding)
+        if self.level is None:
+            return own, torch.zeros_like(own)
+        return own, self.level(embedding, levels_of(inputs))
+
     def _logits(self, inputs: Mapping[str, Tensor]) -> Tensor:
-        return self.head(self._embedding(self._linear(inputs), self._levels(inputs)))
+        own, further = self._scores(inputs)
+        return own if self.level is None else own + self.level.weight * further

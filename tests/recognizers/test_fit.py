@@ -139,6 +139,8 @@ def test_the_hooks_are_called_in_order_and_only_training_sees_angles():
         (None, {"calls": 3}),
         (None, {"calls": 5}),
     ]
+    with pytest.raises(ValueError, match=r"label_smoothing does not apply.*own `loss`"):
+        fit(make(Hooked), data, None, Settings(label_smoothing=0.1), epochs=1)
 
 
 def test_a_network_without_weights_is_only_solved_and_its_buffers_come_back():

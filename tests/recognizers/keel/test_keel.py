@@ -77,7 +77,16 @@ def test_mixed_precision_gives_no_gradient_to_taps_that_see_only_padding(model, 
         assert not convolution.weight.grad[..., [0, 1, 3, 4]].any()
 
 
-@pytest.mark.parametrize("option", [{"varied": 2}, {"centre": "yes"}, {"turn": -1}, {"width": 0}])
+@pytest.mark.parametrize(
+    "option", [{"varied": 2}, {"centre": "yes"}, {"turn": -1}, {"level": "on"}, {"width": 0}]
+)
 def test_bad_options_are_named(option):
     with pytest.raises(ValueError, match=next(iter(option))):
         MODELS["keel"].build({"hrrp": (1, 32)}, 3, **option)
+
+
+def test_label_smoothing_reaches_its_own_loss(run, tmp_path):
+    options = {"width": 8, "label_smoothing": 0.9}
+    smoothed = emdata.train(fleet(), epochs=8, options=options, out=tmp_path / "run")
+    usual, flat = (each.checkpoint.training["history"][-1]["loss"] for each in (run, smoothed))
+    assert flat > usual + 0.3

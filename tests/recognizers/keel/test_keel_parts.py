@@ -5,9 +5,9 @@ from scipy import stats
 
 from recognizers.keel.amplitudes import Compression, ripple
 from recognizers.keel.centring import centred, needs_centring
-from recognizers.keel.library import best_weight
 from recognizers.keel.network import SectorHead
 from recognizers.keel.variation import Variation, faded, noisy, resampled, stretch_between
+from recognizers.keel.weighing import best_weight
 
 
 @pytest.fixture(autouse=True)
@@ -109,19 +109,19 @@ def test_only_unaligned_sets_need_centring():
 
 
 def test_sectors_sum_to_classes_and_unknown_aspects_teach_the_class_alone():
-    head, embedding, labels = SectorHead(3, 4), torch.randn(6, 256), torch.arange(6) % 3
+    head, embedding, labels = SectorHead(3, 4, 0.2), torch.randn(6, 256), torch.arange(6) % 3
     joint = head.linear(embedding).softmax(dim=1).view(6, 3, 4)
     torch.testing.assert_close(head(embedding).exp(), joint.sum(dim=2))
-    plain = torch.nn.functional.cross_entropy(head(embedding), labels, label_smoothing=0.05)
+    plain = torch.nn.functional.cross_entropy(head(embedding), labels, label_smoothing=0.2)
     torch.testing.assert_close(head.loss(embedding, labels, torch.full((6,), np.nan)), plain)
     port, starboard = (head.loss(embedding, labels, torch.full((6,), a)) for a in (40.0, 320.0))
     assert port == starboard > plain
 
 
 @pytest.mark.parametrize(("mended", "kept"), [(4, False), (40, True)])
-def test_the_library_must_mend_more_than_chance_would(mended, kept):
+def test_further_evidence_must_mend_more_than_chance_would(mended, kept):
     labels = torch.zeros(200, dtype=torch.long)
     own = torch.tensor([[1.0, 0.0]]).repeat(200, 1)
     matched = 10 * own.clone()
     own[:mended] = own[:mended].flip(1)
-    assert bool(best_weight(own, matched, labels)) is kept
+    assert bool(best_weight(own, matched, labels, [0.5, 1], 3)) is kept
