@@ -8,6 +8,7 @@ from collections.abc import Mapping
 
 import torch
 from torch import Tensor, nn
+from torch.distributions import Normal, kl_divergence
 from torch.nn.functional import softplus
 
 _RMS = 6
@@ -41,14 +42,15 @@ class Level(nn.Module):
     def forward(self, embedding: Tensor, levels: Tensor) -> Tensor:
         """What to add to each class's score. A level that suits no class adds nothing."""
         mean, deviation = self._foreseen(embedding)
-        density = _log_density(levels[:, None] - mean, _WIDENING * deviation)
+        density = _normal(mean, _WIDENING * deviation).log_prob(levels[:, None])
         return softplus(density - math.log(_STRAY)).mean(dim=2)
 
     def loss(self, embedding: Tensor, levels: Tensor, labels: Tensor) -> Tensor:
-        """The negative log-likelihood of blurred levels. It leaves the embedding's layers alone."""
+        """The divergence of blurred levels from those foreseen. The embedding gets no gradient."""
         own = torch.arange(len(labels), device=labels.device), labels
         mean, deviation = (values[own] for values in self._foreseen(embedding.detach()))
-        return (0.5 * (_BLUR / deviation).square() - _log_density(levels - mean, deviation)).mean()
+        seen, foreseen = _normal(levels, _BLUR), _normal(mean, deviation)
+        return kl_divergence(seen, foreseen).mean()
 
     def _foreseen(self, embedding: Tensor) -> tuple[Tensor, Tensor]:
         """The mean and the deviation, each (batch, classes, channels)."""
@@ -56,5 +58,5 @@ class Level(nn.Module):
         return mean, softplus(spread) + _NARROWEST
 
 
-def _log_density(distance: Tensor, deviation: Tensor) -> Tensor:
-    return -0.5 * ((distance / deviation).square() + math.log(2 * math.pi)) - deviation.log()
+def _normal(mean: Tensor, deviation: Tensor | float) -> Normal:
+    return Normal(mean, deviation, validate_args=False)

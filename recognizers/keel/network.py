@@ -218,10 +218,10 @@ class Keel(nn.Module):
         return self.hidden(joined)
 
     def _scores(self, inputs: Mapping[str, Tensor]) -> tuple[Tensor, Tensor]:
-        """By the shape, and what the level would add to those."""
+        """By the shape, and what the level, if it is given, would add to those."""
         embedding = self._embedding(self._linear(inputs), self._bands(inputs))
         own = self.head(embedding)
-        if self.level is None:
+        if self.level is None or "features" not in inputs:
             return own, torch.zeros_like(own)
         return own, self.level(embedding, levels_of(inputs))
 

@@ -205,9 +205,12 @@ def test_the_record_has_the_test_scores_and_needs_no_pytorch(run):
 
 def test_probabilities_are_calibrated_on_validation_alone(run, cube):
     network = run.checkpoint.network
-    expected = fit_temperature(*infer(network, emdata.torch.loader(cube, "validation")))
+    inputs = ["hrrp", "features"]
+    expected = fit_temperature(
+        *infer(network, emdata.torch.loader(cube, "validation", inputs=inputs))
+    )
     assert load(run.path).temperature == pytest.approx(expected)
-    logits, _ = infer(network, emdata.torch.loader(cube, "all", shuffle=False))
+    logits, _ = infer(network, emdata.torch.loader(cube, "all", inputs=inputs, shuffle=False))
     shares = emdata.predict(run.path, cube).probabilities
     np.testing.assert_allclose(shares, (logits / expected).softmax(dim=1), atol=1e-5)
 

@@ -4,6 +4,7 @@ import torch
 from scipy import stats
 
 import emdata
+import emdata.torch
 from emdata.signal.features import FEATURES
 from recognizers.keel.level import Level, levels_of
 
@@ -40,6 +41,12 @@ def test_a_level_far_off_leaves_the_answers_of_the_shape_alone(run, tmp_path, ga
     assert blind.accuracy < 0.7
     got, expected = probabilities(run, [gain, 4 * gain]), probabilities(blind, [1, 4])
     np.testing.assert_array_equal(got.argmax(axis=1), expected.argmax(axis=1))
+
+
+def test_the_network_scores_profiles_without_features_as_if_their_level_were_far_off(run):
+    inputs, _ = next(iter(emdata.torch.loader(fleet([1, 4]), "all")))
+    far_off = {**inputs, "features": torch.full((len(inputs["hrrp"]), 1, 16), 100.0)}
+    torch.testing.assert_close(run.checkpoint.network(inputs), run.checkpoint.network(far_off))
 
 
 @pytest.mark.parametrize(("level", "used"), [("auto", False), ("always", True)])
