@@ -14,7 +14,8 @@ def native_bfloat16(device: torch.device) -> bool:
     """Whether `device` computes in bfloat16 itself. Emulating it is slower than float32."""
     if device.type == "cuda":
         return torch.cuda.get_device_capability(device)[0] >= 8
-    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    return native and torch.ops.mkldnn._is_mkldnn_bf16_supported()  # its settings can forbid it
 
 
 @contextmanager

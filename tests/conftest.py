@@ -45,6 +45,17 @@ def cli(capsys):
 
 
 @pytest.fixture
+def bfloat16():
+    """Skips where emdata refuses bfloat16. PyTorch lacks some operations in it there."""
+    import torch
+
+    from recognizers.precision import native_bfloat16
+
+    if not native_bfloat16(torch.device("cpu")):
+        pytest.skip("This processor has no native bfloat16")
+
+
+@pytest.fixture
 def nearby():
     """An active Dask client, whose cluster is in this process."""
     from tests.clusters import in_process

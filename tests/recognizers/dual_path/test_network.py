@@ -93,6 +93,7 @@ def test_attention_maps_have_a_row_for_each_query():
 
 @pytest.mark.parametrize("name", [name for name in MODELS if MODELS[name].settings])
 @pytest.mark.parametrize(("channels", "cells", "frequencies"), [(1, 1, 1), (4, 33, 5)])
+@pytest.mark.usefixtures("bfloat16")
 def test_short_stacked_inputs_in_mixed_precision(name, channels, cells, frequencies):
     lengths = {"hrrp": cells, "rcs": frequencies, "features": 16}
     shapes = {key: (channels, length) for key, length in lengths.items()}

@@ -67,6 +67,7 @@ def test_training_profiles_are_kept_only_if_validation_matches_them(repeats):
 
 @pytest.mark.parametrize("model", ["keel", "resnet"])
 @pytest.mark.parametrize("cells", [1, 2, 5])
+@pytest.mark.usefixtures("bfloat16")
 def test_mixed_precision_gives_no_gradient_to_taps_that_see_only_padding(model, cells):
     network = MODELS[model].build({"hrrp": (1, cells)}, 3)
     profiles = torch.rand(16, 1, cells, generator=torch.Generator().manual_seed(0))
